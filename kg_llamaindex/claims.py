@@ -1,0 +1,158 @@
+"""What models said about documents. Everything else in a store is derived from this data."""
+
+from enum import StrEnum
+from typing import Any
+
+from msgspec import Struct
+
+Span = tuple[int, int]
+
+MANUAL_SOURCE = "(manual)"
+"""The id of the document without text that holds facts written with no source."""
+
+
+class Code(StrEnum):
+    """Why a claim was rejected or flagged. A rule written in Python may add codes of its own."""
+
+    MALFORMED_ITEM = "MALFORMED_ITEM"
+    UNSTORABLE = "UNSTORABLE"
+    OVER_LIMIT = "OVER_LIMIT"
+    MISSING_ENTITY = "MISSING_ENTITY"
+    INVALID_TYPE = "INVALID_TYPE"
+    NEGATED = "NEGATED"
+    HYPOTHETICAL = "HYPOTHETICAL"
+    SELF_REFERENTIAL = "SELF_REFERENTIAL"
+    ENDPOINT_TYPE = "ENDPOINT_TYPE"
+    PATTERN_NOT_ALLOWED = "PATTERN_NOT_ALLOWED"
+    MISSING_EVIDENCE = "MISSING_EVIDENCE"
+    LOW_CONFIDENCE = "LOW_CONFIDENCE"
+    MISSING_METADATA = "MISSING_METADATA"
+    LESS_SPECIFIC = "LESS_SPECIFIC"
+    NOT_VERIFIED = "NOT_VERIFIED"
+    DUPLICATE_RELATIONSHIP = "DUPLICATE_RELATIONSHIP"
+
+
+class Data(Struct, frozen=True, omit_defaults=True, gc=False):
+    """Base of the immutable values that pass between stages and into stores."""
+
+
+class Objection(Data, frozen=True):
+    """A code for programs and a reason for people."""
+
+    code: str
+    reason: str
+
+
+class Flag(Objection, frozen=True):
+    """An objection that marks a claim and keeps it."""
+
+
+class Mention(Data, frozen=True):
+    """An entity as it was named in one chunk."""
+
+    name: str
+    type: str | None = None
+    aliases: tuple[str, ...] = ()
+    properties: dict[str, Any] = {}
+    confidence: float | None = None
+    defect: Objection | None = None
+
+
+class Claim(Data, frozen=True):
+    """One relation as it was given for one chunk.
+
+    An end is a position among the chunk's mentions or, where it points at none, what was written.
+    Spans count from the chunk's first character. `quote` holds evidence that is not in the text.
+    """
+
+    source: int | str
+    type: str
+    target: int | str
+    spans: tuple[Span, ...] = ()
+    confidence: float | None = None
+    properties: dict[str, Any] = {}
+    quote: str | None = None
+    defect: Objection | None = None
+    verified: float | None = None
+
+
+class Extraction(Data, frozen=True):
+    """All that was said of one chunk. `failure` asks for another try; `losses` are final."""
+
+    mentions: tuple[Mention, ...] = ()
+    claims: tuple[Claim, ...] = ()
+    failure: str | None = None
+    losses: tuple[str, ...] = ()
+
+
+class Chunk(Data, frozen=True):
+    """A stretch of a document with its extraction."""
+
+    id: str
+    start: int
+    end: int
+    extraction: Extraction = Extraction()
+
+
+class Source(Data, frozen=True):
+    """A document as it is stored. Its chunks cover its text from end to end.
+
+    `pages` gives the offset and number of each page. `recipe` identifies the vocabulary that
+    `model` was asked for, and is None for claims that came from elsewhere. `origin` is the file or,
+    for a chunk that stands for a document, the LlamaIndex document that it came from.
+    """
+
+    id: str
+    text: str
+    chunks: tuple[Chunk, ...] = ()
+    metadata: dict[str, Any] = {}
+    hidden_keys: tuple[str, ...] = ()
+    pages: tuple[tuple[int, int], ...] = ()
+    recipe: str | None = None
+    model: str | None = None
+    origin: str | None = None
+
+
+class Evidence(Data, frozen=True):
+    """Where a document states an edge: `document_text[start:end] == text`.
+
+    Evidence that is not `grounded` could not be located, and cites its whole chunk.
+    """
+
+    document: str
+    chunk: str
+    start: int
+    end: int
+    text: str
+    context_before: str = ""
+    context_after: str = ""
+    page: int | None = None
+    grounded: bool = True
+    confidence: float | None = None
+    properties: dict[str, Any] = {}
+    notes: tuple[str, ...] = ()
+    flags: tuple[Objection, ...] = ()
+    verified: float | None = None
+
+
+class Rejection(Data, frozen=True):
+    """A claim that gave no edge, and why. With no `target`, it is an entity that no claim used."""
+
+    document: str
+    source: str
+    type: str | None
+    target: str | None
+    code: str
+    reason: str
+    source_type: str | None = None
+    target_type: str | None = None
+    quote: str | None = None
+    rule: str | None = None
+
+
+class Failure(Data, frozen=True):
+    """A file that could not be read, or a chunk that the next run will try again."""
+
+    document: str
+    reason: str
+    chunk: str | None = None

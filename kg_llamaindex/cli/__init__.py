@@ -1,0 +1,1 @@
+"""The kg command. Only this package prints, reads the environment or exits."""

@@ -1,0 +1,96 @@
+"""kg search and kg ask."""
+
+import sys
+from argparse import Namespace
+from dataclasses import asdict
+from typing import Any
+
+from llama_index.core.base.response.schema import StreamingResponse
+from llama_index.core.schema import NodeWithScore
+
+from kg_llamaindex.cli import terminal
+from kg_llamaindex.cli.main import DONE
+from kg_llamaindex.cli.opening import open_index
+from kg_llamaindex.retrieval.answering import NO_SUPPORT
+
+_PREVIEW = 400
+_FACTS = 6
+
+
+def search(options: Namespace) -> int:
+    """Print the best passages for one question, or for each line of standard input."""
+    with open_index(options) as index:
+        retriever = index.as_retriever(**_retrieval(options))
+        lines = (line.strip().lstrip("\ufeff") for line in sys.stdin)
+        for question in lines if options.question == "-" else [options.question]:
+            # A blank line among many keeps its place in the output.
+            is_blank = options.question == "-" and not question
+            results = [] if is_blank else [_result(node) for node in retriever.retrieve(question)]
+            if is_blank:
+                terminal.note("A question is empty, so it has no results.", "yellow")
+            if options.json:
+                terminal.emit({"question": question, "results": results})
+            elif not is_blank:
+                _show(results)
+    return DONE
+
+
+def ask(options: Namespace) -> int:
+    """Print an answer and its citations."""
+    streaming = terminal.out.is_terminal and not options.json
+    with open_index(options) as index:
+        engine = index.as_query_engine(streaming=streaming, **_retrieval(options))
+        response = engine.query(options.question)
+        answer = ""
+        for piece in (
+            response.response_gen if isinstance(response, StreamingResponse) else [str(response)]
+        ):
+            answer += piece
+            if not options.json:
+                terminal.say(piece, end="")
+    about = response.metadata or {}
+    citations = [asdict(citation) for citation in about["citations"]]
+    if options.json:
+        terminal.emit(
+            {"question": options.question, "answer": answer, **about, "citations": citations}
+        )
+    else:
+        terminal.say("\n" if citations else "")
+        for citation in citations:
+            terminal.say(f'[{citation["number"]}] "{terminal.one_line(citation["text"])}"')
+            terminal.say(f"    {terminal.place(citation)}", "dim")
+    if removed := about["removed_citations"]:
+        terminal.note(f"Removed citations that pointed at nothing: {removed}", "yellow")
+    if any(citation["inferred"] for citation in citations):
+        terminal.note("The model cited nothing; these sources hold the words of its answer.", "dim")
+    if not about["supported"] and answer != NO_SUPPORT:
+        terminal.note("No source supports this answer.", "yellow")
+    return DONE
+
+
+def _retrieval(options: Namespace) -> dict[str, Any]:
+    return {"similarity_top_k": options.top_k}
+
+
+def _result(node: NodeWithScore) -> dict[str, Any]:
+    about = node.metadata
+    result = {"document": about["document"], "text": node.get_content(), "score": node.score}
+    return result | {key: about[key] for key in ("start", "end", "page", "facts", "path")}
+
+
+def _show(results: list[dict[str, Any]]) -> None:
+    if not results:
+        terminal.note("Nothing matches.")
+    for number, result in enumerate(results, 1):
+        text = terminal.one_line(result["text"])
+        terminal.say(f"{number}. {terminal.place(result)}  ({result['score']:.2f})", "bold")
+        terminal.say(f"   {text[:_PREVIEW]}{'…' if len(text) > _PREVIEW else ''}")
+        facts = dict.fromkeys("{source} -{type}-> {target}".format(**f) for f in result["facts"])
+        for fact in list(facts)[:_FACTS]:
+            terminal.say(f"   {terminal.one_line(fact)}", "cyan")
+        if len(facts) > _FACTS:
+            terminal.say(f"   and {len(facts) - _FACTS} more facts", "cyan")
+        if path := result["path"]:
+            terminal.say(
+                f"   linked by {path['entity']} to {terminal.short(path['document'])}", "dim"
+            )

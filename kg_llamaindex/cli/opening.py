@@ -1,0 +1,65 @@
+"""Opens the index that a command's options and the environment describe."""
+
+import os
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from llama_index.core.llms import LLM
+
+from kg_llamaindex.derivation import records
+from kg_llamaindex.derivation.contract import Reader
+from kg_llamaindex.errors import InputError
+from kg_llamaindex.index.evidence_index import EvidenceGraphIndex
+from kg_llamaindex.providers import specs
+from kg_llamaindex.schema.graph_schema import GraphSchema
+from kg_llamaindex.stores.base import ClaimStore
+from kg_llamaindex.stores.opening import is_address, open_store
+from kg_llamaindex.stores.sqlite.store import DEFAULT_PATH
+
+
+def store_at(where: str | None, namespace: str | None, *, create: bool) -> ClaimStore:
+    """Open a store. Unless a command may `create` one, it has to be there already."""
+    where = where or DEFAULT_PATH
+    if not create and not is_address(where) and not Path(where).expanduser().exists():
+        raise InputError(f"There is no store at {where}. Run 'kg build' first, or give --store.")
+    store = open_store(where, namespace)
+    if not create and not store._backend.read(_is_used):
+        store.close()
+        raise InputError(
+            f"The namespace {store.namespace!r} of {store._backend.location} holds nothing. "
+            "Run 'kg build' first, or give another --namespace."
+        )
+    return store
+
+
+def open_index(options: Namespace, *, create: bool = False, **more: Any) -> EvidenceGraphIndex:
+    """Open the index with whichever of the shared options the command has."""
+    given = vars(options)
+    # Mistakes in the options are found before a store's file is made.
+    chosen = {
+        "schema": given.get("schema") and GraphSchema.load(options.schema),
+        "rules": False if given.get("no_rules") else None,
+        "llm": language_model(given.get("llm")),
+        "embed_model": given.get("embed") and specs.embedder_name(options.embed),
+        "strategy": given.get("strategy"),
+        "chunk_size": given.get("chunk_size"),
+        "num_workers": given.get("workers"),
+    }
+    store = store_at(options.store, options.namespace, create=create)
+    set_ones = {name: value for name, value in chosen.items() if value is not None}
+    return EvidenceGraphIndex.from_existing(store, **set_ones | more)
+
+
+def language_model(spec: str | None) -> LLM | str | None:
+    """Return a model's spec, or for Ollama the model on the server that OLLAMA_HOST names."""
+    if not spec or not spec.lower().startswith("ollama:"):
+        return spec
+    host = os.environ.get("OLLAMA_HOST") or specs.OLLAMA_URL
+    if "://" not in host:
+        host = f"http://{host}" if ":" in host else f"http://{host}:11434"
+    return specs.open_llm(spec, ollama_url=host)
+
+
+def _is_used(reader: Reader) -> bool:
+    return bool(records.SETTINGS.one(reader) or records.totals_of(reader))

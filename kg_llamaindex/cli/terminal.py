@@ -1,0 +1,121 @@
+"""Writes to the terminal. Text from documents and models is never read as markup or escapes."""
+
+import logging
+import re
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from kg_llamaindex.export.rows import json_line
+
+_CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+out = Console(markup=False, emoji=False, highlight=False)
+err = Console(markup=False, emoji=False, highlight=False, stderr=True)
+
+
+def safe(text: object) -> str:
+    """Spell out control characters."""
+    return _CONTROL.sub(lambda found: repr(found[0])[1:-1], str(text))
+
+
+def one_line(text: object) -> str:
+    """Return safe text with single spaces."""
+    return safe(" ".join(str(text).split()))
+
+
+def say(text: str = "", style: str = "", end: str = "\n") -> None:
+    """Write a result."""
+    out.print(Text(safe(text), style), soft_wrap=True, end=end)
+
+
+def note(text: str, style: str = "") -> None:
+    """Write a message."""
+    err.print(Text(safe(text), style), soft_wrap=True)
+
+
+def complain(text: str) -> None:
+    """Write an error."""
+    note(f"Error: {text}", "red")
+
+
+def emit(data: Mapping[str, Any]) -> None:
+    """Write one line of JSON."""
+    sys.stdout.write(json_line(data))
+    sys.stdout.flush()
+
+
+def table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Write a table."""
+    drawn = Table(box=None, pad_edge=False, show_header=any(columns))
+    for column in columns:
+        drawn.add_column(Text(one_line(column)), overflow="fold")
+    for row in rows:
+        drawn.add_row(*(Text(one_line(f"{c:,}" if type(c) is int else c)) for c in row))
+    out.print(drawn)
+
+
+def short(document: str) -> str:
+    """Return a document's id, relative to the current folder if it is a path under it."""
+    return one_line(document.removeprefix(f"{Path.cwd().as_posix()}/"))
+
+
+def place(item: Mapping[str, Any]) -> str:
+    """Say where a quote or passage stands."""
+    page = f", page {item['page']}" if item.get("page") is not None else ""
+    return f"{short(item['document'])}{page}, characters {item['start']}-{item['end']}"
+
+
+def show_edge(edge: Mapping[str, Any], quotes: int) -> None:
+    """Write an edge with its best quotes."""
+    confidence = "" if edge["confidence"] is None else f"  ({edge['confidence']:.2f})"
+    say(one_line(f"{edge['source']} -{edge['type']}-> {edge['target']}") + confidence, "bold")
+    for item in edge["evidence"][:quotes]:
+        marks = [
+            *item.get("notes", ()),
+            *(f"{f['code']}: {f['reason']}" for f in item.get("flags", ())),
+        ]
+        marks += [] if item["grounded"] else ["not located"]
+        say(f'    "{one_line(item["text"])}"')
+        say(f"    {'; '.join([place(item), *marks])}", "dim")
+    if (more := len(edge["evidence"]) - quotes) > 0:
+        say(f"    and {more} more", "dim")
+
+
+def show_rejection(item: Mapping[str, Any]) -> None:
+    """Write a rejected claim with its reason."""
+    claim = (
+        item["source"] if item["target"] is None else "{source} -{type}-> {target}".format(**item)
+    )
+    rule = f" by the rule {item['rule']}" if item["rule"] else ""
+    say(f"Rejected{rule}: {one_line(claim)}", "yellow")
+    say(f"    {item['code']}: {one_line(item['reason'])}")
+    quote = f'"{one_line(item["quote"])}" ' if item["quote"] else ""
+    say(f"    {quote}{short(item['document'])}", "dim")
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        # The index warns programs of what the closing summary tells people.
+        if record.name != "kg_llamaindex.index.writing":
+            note(record.getMessage(), "yellow" if record.levelno > logging.INFO else "")
+
+
+@contextmanager
+def showing_logs() -> Iterator[None]:
+    """Show the package's log as messages."""
+    logger, handler = logging.getLogger("kg_llamaindex"), _Notes()
+    level = logger.level
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)

@@ -1,0 +1,256 @@
+"""Brings the graph up to date with changed documents, inside one transaction."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import islice
+
+from msgspec.structs import replace
+
+from kg_llamaindex.derivation import records
+from kg_llamaindex.derivation.contract import Changes, Reader, Writer
+from kg_llamaindex.derivation.graph import Entity, document_of
+from kg_llamaindex.derivation.projection import Projection, entity_key, project
+from kg_llamaindex.derivation.reading import Reading, header_of, read
+from kg_llamaindex.derivation.records import Ledger, Settings
+from kg_llamaindex.derivation.sums import sum_edges, sum_entities
+from kg_llamaindex.errors import InputError, StoreError
+from kg_llamaindex.grounding.names import lookup_key
+from kg_llamaindex.keys import digest
+from kg_llamaindex.providers.embedder import Vector
+from kg_llamaindex.resolution.refs import Ref, split
+from kg_llamaindex.resolution.registry import Entry, Registry, tally
+from kg_llamaindex.rules.candidate import Rule
+from kg_llamaindex.rules.judge import Policy, rule_name
+
+_BATCH = 200
+
+
+@dataclass(frozen=True)
+class Vectors:
+    """Embeddings for a write: of passages by key, and of entities by the name of a mention.
+
+    `embed` is the last resort for a new entity that has none.
+    """
+
+    passages: Mapping[str, Vector] = field(default_factory=dict)
+    names: Mapping[str, Vector] = field(default_factory=dict)
+    embed: Callable[[Sequence[str]], Sequence[Vector]] | None = None
+
+    @property
+    def dimensions(self) -> int | None:
+        """The size of the vectors, if there are any."""
+        first = next(iter(self.passages.values() or self.names.values()), None)
+        return None if first is None else len(first)
+
+
+def policy_of(settings: Settings, functions: Sequence[Rule]) -> Policy:
+    """Return the rules in force, or raise if those written in Python were not supplied."""
+    if not settings.rules_on:
+        return Policy(settings.schema.model_copy(update={"rules": ()}))
+    given = {rule_name(function): function for function in functions}
+    if missing := [name for name in settings.functions if name not in given]:
+        raise StoreError(
+            f"This graph was filtered by rules written in Python ({', '.join(missing)}), and they "
+            "cannot be stored. Open it from Python with rules=[...], or drop them with "
+            "refilter(rules=True) or 'kg refilter --drop-python-rules'."
+        )
+    return Policy(settings.schema, tuple(given[name] for name in settings.functions))
+
+
+def name_entries(reader: Reader, keys: Collection[str]) -> dict[str, Entry]:
+    """Return the registry's entries for these name keys."""
+    digests = {digest(key): key for key in keys}
+    return {digests[key]: entry for key, entry in records.NAMES.get(reader, digests).items()}
+
+
+class Deriver:
+    """Derives again only the entities and edges that the changed documents touch."""
+
+    def __init__(
+        self, writer: Writer, functions: Sequence[Rule] = (), vectors: Vectors | None = None
+    ) -> None:
+        self._writer, self._functions = writer, functions
+        self._vectors = vectors or Vectors()
+        self.settings = records.settings_of(writer)
+        self._totals = records.totals_of(writer)
+
+    @cached_property
+    def policy(self) -> Policy:
+        """The rules in force."""
+        return policy_of(self.settings, self._functions)
+
+    def update(self, documents: Mapping[str, Reading | None]) -> Counter[str]:
+        """Replace documents, by key, or remove those set to None. Return the new ones' counts."""
+        counts, stale = self._apply(documents, is_new=True)
+        self.derive_again(stale)
+        return counts
+
+    def derive_again(self, documents: Iterable[str]) -> None:
+        """Derive stored documents again from their claims, and then any that this disturbs."""
+        pending = dict.fromkeys(documents)
+        while pending:
+            batch = list(islice(pending, _BATCH))
+            for key in batch:
+                del pending[key]
+            sources = records.SOURCES.get(self._writer, batch)
+            readings = {key: read(source, self.policy) for key, source in sources.items()}
+            pending |= dict.fromkeys(self._apply(readings, is_new=False)[1])
+
+    def registry(self) -> Registry:
+        """Return a fresh view of the names."""
+        return Registry(lambda keys: name_entries(self._writer, keys))
+
+    def disturbed(self, registry: Registry, changes: Changes) -> set[str]:
+        """Store the registry's changes, and return the documents whose entities they regroup."""
+        for key, entry in registry.changes().items():
+            records.NAMES.put(changes, digest(key), entry)
+        displaced = [entity_key(root) for root in registry.displaced()]
+        passages = self._writer.mentioning(displaced).values() if displaced else ()
+        return {document_of(passage) for keys in passages for passage in keys}
+
+    def _apply(
+        self, documents: Mapping[str, Reading | None], is_new: bool
+    ) -> tuple[Counter[str], list[str]]:
+        changes, writer = Changes(), self._writer
+        old = records.LEDGERS.get(writer, documents.keys())
+        readings = {key: reading for key, reading in documents.items() if reading}
+        names = {key: reading.names() for key, reading in readings.items()}
+        registry = self.registry()
+        registry.load(_name_keys(old.values(), readings.values()))
+        for ledger in old.values():
+            registry.count(ledger.refs, ledger.links, -1)
+        for key, reading in readings.items():
+            registry.count(names[key], reading.naming.links, 1)
+        new = {
+            key: project(
+                reading, {ref: registry.root(ref) for ref in names[key]}, self.policy.schema
+            )
+            for key, reading in readings.items()
+        }
+        for key, reading_or_none in documents.items():
+            if key in old or reading_or_none:
+                self._document(changes, key, old.get(key), new.get(key))
+                if is_new:
+                    source = reading_or_none.source if reading_or_none else None
+                    records.SOURCES.put(changes, key, source)
+                    records.HEADERS.put(changes, key, header_of(source) if source else None)
+                    changes.documents[key] = source.id if source else None
+
+        before, ledgers = list(old.values()), [projection.ledger for projection in new.values()]
+        schema = self.settings.schema
+        _index_names(registry, sum_entities(writer, changes, before, ledgers, schema))
+        counts: Counter[str] = Counter()
+        for ledger in ledgers:
+            counts.update(ledger.counts)
+        counts["accepted"] = sum_edges(writer, changes, before, list(new.values()), schema)
+        self._embed_entities(changes, old, new, names)
+        self.check_sizes(changes)
+        self._count(changes, before, ledgers)
+        stale = self.disturbed(registry, changes) - documents.keys()
+        writer.apply(changes)
+        return counts, sorted(stale)
+
+    def _document(
+        self, changes: Changes, key: str, old: Ledger | None, new: Projection | None
+    ) -> None:
+        records.LEDGERS.put(changes, key, new.ledger if new else None)
+        if old or (new and new.rejections):
+            records.REJECTIONS.put(changes, key, new.rejections or None if new else None)
+        was, now = old.mentions if old else {}, new.ledger.mentions if new else {}
+        stored = self._writer.passages(was.keys() & now.keys())
+        for passage in new.passages if new else ():
+            if passage.key not in was:
+                changes.new_passages.append(passage)
+            elif passage != stored[passage.key]:
+                changes.passages.append(passage)
+            if passage.key in self._vectors.passages:
+                changes.passage_vectors[passage.key] = self._vectors.passages[passage.key]
+        changes.deleted_passages += was.keys() - now.keys()
+        for links, these, those in (
+            (changes.new_mentions, now, was),
+            (changes.deleted_mentions, was, now),
+        ):
+            links += [
+                (p, e) for p, keys in these.items() for e in keys if e not in those.get(p, ())
+            ]
+
+    def _embed_entities(
+        self,
+        changes: Changes,
+        old: Mapping[str, Ledger],
+        new: Mapping[str, Projection],
+        names: Mapping[str, Mapping[Ref, str]],
+    ) -> None:
+        """Give a new entity its name's vector, or that of the entity that its mentions left."""
+        wanting = {entity.key: entity for entity in changes.new_entities}
+        former: dict[str, str] = {}
+        for document, projection in new.items():
+            for ref, key in projection.ledger.refs.items():
+                if key in wanting and names[document][ref] in self._vectors.names:
+                    changes.entity_vectors[key] = self._vectors.names[names[document][ref]]
+                    del wanting[key]
+                elif key in wanting and document in old and ref in old[document].refs:
+                    former[key] = old[document].refs[ref]
+        if not self.settings.dimensions and not self._vectors.dimensions:
+            return
+        inherited = self._writer.vectors("entity", set(former.values())) if former else {}
+        for key, previous in former.items():
+            if key in wanting and previous in inherited:
+                changes.entity_vectors[key] = inherited[previous]
+                del wanting[key]
+        if wanting and self._vectors.embed:
+            vectors = self._vectors.embed([entity.name for entity in wanting.values()])
+            changes.entity_vectors |= dict(zip(wanting, vectors, strict=bool(vectors)))
+
+    def check_sizes(self, changes: Changes) -> None:
+        """Refuse vectors of another size than the namespace's, which the first one sets."""
+        for vectors in (changes.passage_vectors, changes.entity_vectors):
+            for size in {len(vector) for vector in vectors.values()}:
+                if self.settings.dimensions is None:
+                    self.settings = replace(self.settings, dimensions=size)
+                    records.SETTINGS.put(changes, "", self.settings)
+                check_size(size, self.settings)
+
+    def _count(self, changes: Changes, old: Sequence[Ledger], new: Sequence[Ledger]) -> None:
+        for step, ledgers in ((-1, old), (1, new)):
+            for ledger in ledgers:
+                for name, count in ledger.counts.items():
+                    tally(self._totals, name, step * count)
+        tally(self._totals, "entities", len(changes.new_entities) - len(changes.deleted_entities))
+        tally(self._totals, "edges", len(changes.new_edges) - len(changes.deleted_edges))
+        records.TOTALS.put(changes, "", self._totals)
+
+
+def check_size(size: int, settings: Settings) -> None:
+    """Refuse a vector that cannot be compared with the namespace's."""
+    if settings.dimensions not in (None, size):
+        raise InputError(
+            f"A vector has {size} dimensions, and this namespace's have {settings.dimensions}. "
+            "Use the embedding model that built it, another namespace, or rebuild."
+        )
+
+
+def _name_keys(old: Iterable[Ledger], new: Iterable[Reading]) -> set[str]:
+    refs: set[Ref] = set()
+    forms: set[str] = set()
+    for ledger in old:
+        refs.update(ledger.refs, *ledger.links)
+        forms.update(*(share.forms for share in ledger.shares.values()))
+    for reading in new:
+        refs.update(*reading.naming.links)
+        for (name, _), named in reading.naming.named.items():
+            refs.add(named.ref)
+            forms.update((name, *named.aliases))
+    return {split(ref)[0] for ref in refs} | set(map(lookup_key, forms))
+
+
+def _index_names(registry: Registry, pairs: Iterable[tuple[Entity | None, Entity | None]]) -> None:
+    for before, after in pairs:
+        was, now = ({lookup_key(form) for form in e.forms} if e else set() for e in (before, after))
+        if entity := before or after:
+            for name in was - now:
+                registry.entry(name).entities.remove(entity.key)
+            for name in now - was:
+                registry.entry(name).entities.append(entity.key)

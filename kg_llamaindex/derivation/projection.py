@@ -1,0 +1,174 @@
+"""One document's part of the graph, given the entity that each of its refs belongs to."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from kg_llamaindex.claims import Code, Evidence, Mention, Objection, Rejection, Source
+from kg_llamaindex.derivation.graph import (
+    EdgeId,
+    Passage,
+    Trait,
+    leading,
+    merged_properties,
+    passage_key,
+    rank,
+)
+from kg_llamaindex.derivation.reading import Reading, evidence_of
+from kg_llamaindex.derivation.records import Ledger, Share
+from kg_llamaindex.grounding.words import terms
+from kg_llamaindex.keys import digest
+from kg_llamaindex.resolution.refs import Ref, is_scoped
+from kg_llamaindex.rules.judge import rejected
+from kg_llamaindex.schema.graph_schema import GraphSchema
+
+REJECTED = "rejected:"
+"""Begins the name of each count of rejected claims; the code follows."""
+
+
+class Projection(NamedTuple):
+    """The rows that a document contributes."""
+
+    ledger: Ledger
+    passages: list[Passage]
+    evidence: dict[EdgeId, list[Evidence]]
+    rejections: list[Rejection]
+
+
+def entity_key(root: Ref) -> str:
+    """Return the key of the entity that a ref names."""
+    return digest(root)
+
+
+def project(reading: Reading, roots: Mapping[Ref, Ref], schema: GraphSchema) -> Projection:
+    """Apply the rules that need resolved entities, and lay out the document's rows."""
+    source = reading.source
+    keys = {ref: entity_key(root) for ref, root in roots.items()}
+    evidence, occurrences, rejections = _edges(reading, roots, keys, schema)
+    shares, mentions = _entities(reading, keys)
+    passages = _passages(source, evidence)
+    counts = Counter(REJECTED + rejection.code for rejection in rejections)
+    counts.update(
+        documents=1,
+        chunks=len(passages),
+        terms=sum(passage.terms.count(" ") + 1 for passage in passages if passage.terms),
+        claims=len(reading.judgement.rulings),
+        failed_chunks=sum(bool(chunk.extraction.failure) for chunk in source.chunks),
+        rejected_entities=len(reading.judgement.rejected_entities),
+    )
+    ledger = Ledger(
+        document=source.id,
+        refs=keys,
+        links=reading.naming.links,
+        shares=shares,
+        mentions=mentions,
+        edges=tuple(occurrences.items()),
+        domains=_domains(source),
+        counts=dict(+counts),
+    )
+    return Projection(ledger, passages, evidence, rejections + reading.judgement.rejected_entities)
+
+
+def _edges(
+    reading: Reading, roots: Mapping[Ref, Ref], keys: Mapping[Ref, str], schema: GraphSchema
+) -> tuple[dict[EdgeId, list[Evidence]], Counter[EdgeId], list[Rejection]]:
+    found: dict[EdgeId, list[Evidence]] = defaultdict(list)
+    occurrences: Counter[EdgeId] = Counter()
+    rejections = []
+    named, loops = reading.naming.named, schema.rule("no_self_loops")
+    for chunk, claim, rejection in reading.judgement.rulings:
+        if rejection:
+            rejections.append(rejection)
+            continue
+        source = named[claim.source.name, claim.source.type].ref
+        target = named[claim.target.name, claim.target.type].ref
+        if loops and keys[source] == keys[target]:
+            reason = f"{claim.source.name!r} and {claim.target.name!r} are one entity."
+            loop = Objection(Code.SELF_REFERENTIAL, reason)
+            if loops.action == "reject":
+                rejections.append(rejected(claim, loop, loops.name))
+                continue
+            if all(flag.code != loop.code for flag in claim.flags):
+                claim = replace(claim, flags=(*claim.flags, loop))
+        if roots[source] > roots[target] and schema.relation(claim.type).symmetric:
+            source, target = target, source
+        edge = EdgeId(keys[source], claim.type, keys[target])
+        found[edge] += evidence_of(reading.source, chunk, claim)
+        occurrences[edge] += 1
+    return {edge: _distinct(items) for edge, items in found.items()}, occurrences, rejections
+
+
+def _distinct(evidence: list[Evidence]) -> list[Evidence]:
+    """Keep the best claim for each position, with the properties of the others."""
+    if len(evidence) == 1:
+        return evidence
+    places: dict[tuple[int, int], list[Evidence]] = defaultdict(list)
+    for item in sorted(evidence, key=rank):
+        places[item.start, item.end].append(item)
+    return [replace(same[0], properties=merged_properties(same)) for same in places.values()]
+
+
+def _entities(
+    reading: Reading, keys: Mapping[Ref, str]
+) -> tuple[dict[str, Share], dict[str, tuple[str, ...]]]:
+    source, named = reading.source, reading.naming.named
+    by_entity: dict[str, list[Mention]] = defaultdict(list)
+    chunks: Counter[str] = Counter()
+    mentions = {}
+    for chunk, extraction in zip(source.chunks, reading.judgement.screened, strict=True):
+        here = set()
+        for mention in extraction.mentions:
+            if not mention.defect:
+                key = keys[named[mention.name, mention.type].ref]
+                by_entity[key].append(mention)
+                here.add(key)
+        chunks.update(here)
+        mentions[passage_key(source.id, chunk.id)] = tuple(sorted(here))
+    shares = {key: _share(reading, found, chunks[key]) for key, found in by_entity.items()}
+    return shares, mentions
+
+
+def _share(reading: Reading, mentions: list[Mention], chunks: int) -> Share:
+    heads: dict[str, dict[str, int]] = {}
+    forms: dict[str, int] = {}
+    traits, scoped, document = [], True, reading.source.id
+    for mention in mentions:
+        named = reading.naming.named[mention.name, mention.type]
+        scoped = scoped and is_scoped(named.ref)
+        if named.leading:
+            spellings = heads.setdefault(mention.type or "", {})
+            spellings[mention.name] = spellings.get(mention.name, 0) + 1
+        for form in (mention.name, *named.aliases):
+            forms[form] = forms.get(form, 0) + 1
+        if mention.properties or mention.confidence is not None:
+            traits.append(Trait(document, mention.properties, mention.confidence))
+    best = leading(traits) if traits else ()
+    trait = Trait(document, merged_properties(best), best[0].confidence) if best else None
+    return Share(heads, forms, chunks, scoped, trait)
+
+
+def _passages(source: Source, evidence: Mapping[EdgeId, list[Evidence]]) -> list[Passage]:
+    facts = defaultdict(list)
+    for edge, items in evidence.items():
+        for item in items:
+            facts[item.chunk].append((edge, item.start, item.end))
+    return [
+        Passage(
+            key=passage_key(source.id, chunk.id),
+            id=chunk.id,
+            document=source.id,
+            start=chunk.start,
+            text=(text := source.text[chunk.start : chunk.end]),
+            terms=" ".join(terms(text)),
+            facts=tuple(facts[chunk.id]),
+        )
+        for chunk in source.chunks
+    ]
+
+
+def _domains(source: Source) -> tuple[str, ...]:
+    given = source.metadata.get("domains", source.metadata.get("domain"))
+    listed = given if isinstance(given, list) else [given]
+    return tuple(sorted({domain for domain in listed if isinstance(domain, str) and domain}))

@@ -1,0 +1,101 @@
+"""All that follows from one document and the policy alone."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from kg_llamaindex.claims import Chunk, Evidence, Source
+from kg_llamaindex.derivation.graph import document_key
+from kg_llamaindex.derivation.records import Header, encode
+from kg_llamaindex.documents.sources import title_of
+from kg_llamaindex.grounding.grounder import Grounder
+from kg_llamaindex.keys import digest
+from kg_llamaindex.resolution.in_document import Naming, resolve_document
+from kg_llamaindex.resolution.refs import Ref
+from kg_llamaindex.rules.candidate import Candidate
+from kg_llamaindex.rules.judge import Judgement, Policy, judge
+
+CONTEXT = 100
+
+
+class Reading(NamedTuple):
+    """A document with its claims judged and its own names resolved."""
+
+    source: Source
+    judgement: Judgement
+    naming: Naming
+
+    def names(self) -> dict[Ref, str]:
+        """Return each ref that the document uses, with its first leading spelling."""
+        found: dict[Ref, str] = {}
+        for (name, _), named in self.naming.named.items():
+            if named.leading:
+                found.setdefault(named.ref, name)
+        return found
+
+
+def read(source: Source, policy: Policy) -> Reading:
+    """Judge a document's claims and resolve its names."""
+    document = Grounder(source.text, title_of(source))
+    judgement = judge(source, policy, document)
+    naming = resolve_document(judgement.screened, policy.schema, document, document_key(source.id))
+    return Reading(source, judgement, naming)
+
+
+def version_of(source: Source) -> str:
+    """Identify a document's content, apart from its claims."""
+    described = [source.metadata, source.hidden_keys, source.pages, source.origin]
+    return digest(source.text, encode(described))
+
+
+def header_of(source: Source) -> Header:
+    """Return the summary of a document that is stored beside it."""
+    return Header(
+        id=source.id,
+        version=version_of(source),
+        chunks=tuple(chunk.id for chunk in source.chunks),
+        metadata=source.metadata,
+        hidden_keys=source.hidden_keys,
+        pages=source.pages,
+        recipe=source.recipe,
+        model=source.model,
+        origin=source.origin,
+        failures={c.id: c.extraction.failure for c in source.chunks if c.extraction.failure},
+    )
+
+
+def page_at(pages: Sequence[tuple[int, int]], offset: int) -> int | None:
+    """Return the number of the page that holds an offset."""
+    position = bisect_right(pages, offset, key=lambda page: page[0])
+    return pages[position - 1][1] if position else None
+
+
+def evidence_of(source: Source, chunk: Chunk, claim: Candidate) -> list[Evidence]:
+    """Cut a claim's evidence from the document. A claim that was not located cites its chunk."""
+    text = source.text
+    return [
+        Evidence(
+            document=source.id,
+            chunk=_chunk_at(source, chunk, start).id,
+            start=start,
+            end=end,
+            text=text[start:end],
+            context_before=text[max(0, start - CONTEXT) : start],
+            context_after=text[end : end + CONTEXT],
+            page=page_at(source.pages, start) if source.pages else None,
+            grounded=bool(claim.spans),
+            confidence=claim.confidence,
+            properties=claim.properties,
+            notes=claim.notes,
+            flags=claim.flags,
+            verified=claim.verified,
+        )
+        for start, end in claim.spans or ((chunk.start, chunk.end),)
+    ]
+
+
+def _chunk_at(source: Source, own: Chunk, offset: int) -> Chunk:
+    """An imported claim may quote text outside the chunk that holds it."""
+    if own.start <= offset < own.end:
+        return own
+    return source.chunks[bisect_right(source.chunks, offset, key=lambda chunk: chunk.start) - 1]

@@ -1,0 +1,143 @@
+"""The bookkeeping that a store keeps beside the graph, as JSON records in named tables."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any, Generic, TypeVar
+
+import msgspec
+
+from kg_llamaindex.claims import Data, Evidence, Rejection, Source
+from kg_llamaindex.derivation.contract import Changes, Reader
+from kg_llamaindex.derivation.graph import EdgeId, Trait
+from kg_llamaindex.documents.chunks import DEFAULT_CHUNK_SIZE
+from kg_llamaindex.resolution.refs import Ref
+from kg_llamaindex.resolution.registry import Entry
+from kg_llamaindex.schema.graph_schema import GraphSchema
+
+T = TypeVar("T")
+_ENCODER = msgspec.json.Encoder()
+
+UNCHECKED = GraphSchema(name="unchecked", keep_spelling=True)
+"""The schema of a namespace that was never given one: everything is stored as it is written."""
+
+
+def encode(value: Any) -> str:
+    """Return a value as JSON."""
+    return _ENCODER.encode(value).decode()
+
+
+class Settings(Data, frozen=True):
+    """How a namespace is built. `functions` names its rules written in Python."""
+
+    schema_json: str | None = None
+    rules_on: bool = True
+    functions: tuple[str, ...] = ()
+    embedder: str | None = None
+    dimensions: int | None = None
+    chunk_size: int = DEFAULT_CHUNK_SIZE
+
+    @property
+    def schema(self) -> GraphSchema:
+        """The schema, with its rules whether they are on or not."""
+        return _parsed(self.schema_json) if self.schema_json else UNCHECKED
+
+
+@lru_cache(maxsize=16)
+def _parsed(schema_json: str) -> GraphSchema:
+    return GraphSchema.model_validate_json(schema_json)
+
+
+class Header(Data, frozen=True):
+    """What is known of a document without reading its text. `version` identifies its content."""
+
+    id: str
+    version: str
+    chunks: tuple[str, ...] = ()
+    metadata: dict[str, Any] = {}
+    hidden_keys: tuple[str, ...] = ()
+    pages: tuple[tuple[int, int], ...] = ()
+    recipe: str | None = None
+    model: str | None = None
+    origin: str | None = None
+    failures: dict[str, str] = {}
+
+
+class Share(Data, frozen=True):
+    """What one document adds to the counts of one entity."""
+
+    heads: dict[str, dict[str, int]]
+    forms: dict[str, int]
+    chunks: int
+    scoped: bool = False
+    trait: Trait | None = None
+
+
+class Ledger(Data, frozen=True):
+    """All that one document added to the graph, so that it can be taken out again exactly."""
+
+    document: str = ""
+    refs: dict[Ref, str] = {}
+    links: tuple[tuple[Ref, Ref], ...] = ()
+    shares: dict[str, Share] = {}
+    mentions: dict[str, tuple[str, ...]] = {}
+    edges: tuple[tuple[EdgeId, int], ...] = ()
+    domains: tuple[str, ...] = ()
+    counts: dict[str, int] = {}
+
+
+@dataclass(frozen=True)
+class Table(Generic[T]):
+    """Records of one type. Keys are ASCII, and of bounded length."""
+
+    name: str
+    kind: type[T]
+
+    def get(self, reader: Reader, keys: Collection[str]) -> dict[str, T]:
+        """Return the records that exist."""
+        found = reader.records([f"{self.name}/{key}" for key in keys]) if keys else {}
+        return {key[len(self.name) + 1 :]: self._decode(value) for key, value in found.items()}
+
+    def one(self, reader: Reader, key: str = "") -> T | None:
+        """Return one record."""
+        return self.get(reader, [key]).get(key)
+
+    def scan(self, reader: Reader, prefix: str = "") -> Iterator[tuple[str, T]]:
+        """Yield keys and records, in the order of the keys."""
+        for key, value in reader.scan(f"{self.name}/{prefix}"):
+            yield key[len(self.name) + 1 :], self._decode(value)
+
+    def put(self, changes: Changes, key: str, value: T | None) -> None:
+        """Store a record, or delete it if `value` is None."""
+        changes.records[f"{self.name}/{key}"] = None if value is None else encode(value)
+
+    @cached_property
+    def _decode(self) -> Any:
+        return msgspec.json.Decoder(self.kind).decode
+
+
+SETTINGS = Table("settings", Settings)
+TOTALS = Table("totals", dict[str, int])
+
+# By document key.
+SOURCES = Table("source", Source)
+HEADERS = Table("header", Header)
+LEDGERS = Table("ledger", Ledger)
+REJECTIONS = Table("rejected", list[Rejection])
+
+# By the digest of a name key.
+NAMES = Table("name", Entry)
+
+# By "edge key/document key" and "entity key/document key".
+EVIDENCE = Table("evidence", list[Evidence])
+TRAITS = Table("trait", Trait)
+
+
+def settings_of(reader: Reader) -> Settings:
+    """Return the namespace's settings, or those of a new one."""
+    return SETTINGS.one(reader) or Settings()
+
+
+def totals_of(reader: Reader) -> dict[str, int]:
+    """Return the namespace's running counts."""
+    return TOTALS.one(reader) or {}

@@ -1,0 +1,172 @@
+"""Entities and edges as sums over documents: take the old shares out, put the new ones in."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from kg_llamaindex.claims import Evidence
+from kg_llamaindex.derivation.contract import Changes, Reader
+from kg_llamaindex.derivation.graph import (
+    Edge,
+    EdgeId,
+    Entity,
+    Trait,
+    document_key,
+    entity_id,
+    leading,
+    merged_properties,
+)
+from kg_llamaindex.derivation.projection import Projection
+from kg_llamaindex.derivation.records import EVIDENCE, TRAITS, Ledger, Share
+from kg_llamaindex.grounding.references import is_description
+from kg_llamaindex.resolution.registry import tally
+from kg_llamaindex.schema.graph_schema import GraphSchema
+from kg_llamaindex.schema.parts import Property
+
+
+def sum_entities(
+    reader: Reader,
+    changes: Changes,
+    old: Sequence[Ledger],
+    new: Sequence[Ledger],
+    schema: GraphSchema,
+) -> list[tuple[Entity | None, Entity | None]]:
+    """Add the entities' changes to `changes`, and return each one before and after."""
+    steps: dict[str, list[tuple[Ledger, Share, int]]] = defaultdict(list)
+    for step, ledgers in ((-1, old), (1, new)):
+        for ledger in ledgers:
+            document = document_key(ledger.document)
+            for key, share in ledger.shares.items():
+                steps[key].append((ledger, share, step))
+                if share.trait:
+                    TRAITS.put(changes, f"{key}/{document}", share.trait if step > 0 else None)
+    stored = reader.entities(steps.keys())
+    leaving = {ledger.document for ledger in old}
+    pairs = []
+    for key, moves in steps.items():
+        before = stored.get(key)
+        traits = list(before.traits) if before else []
+        if any(trait.document in leaving for trait in traits):
+            traits = [t for _, t in TRAITS.scan(reader, f"{key}/") if t.document not in leaving]
+        traits += [share.trait for _, share, step in moves if share.trait and step > 0]
+        after = _entity(key, before, moves, leading(traits) if traits else (), schema)
+        if after is None:
+            changes.deleted_entities.append(key)
+        elif after != before:
+            (changes.entities if before else changes.new_entities).append(after)
+        pairs.append((before, after))
+    return pairs
+
+
+def sum_edges(
+    reader: Reader,
+    changes: Changes,
+    old: Sequence[Ledger],
+    new: Sequence[Projection],
+    schema: GraphSchema,
+) -> int:
+    """Add the edges' changes to `changes`. Return how many rest on the new documents alone."""
+    counts: dict[EdgeId, list[int]] = defaultdict(lambda: [0, 0])
+    added: dict[EdgeId, list[Evidence]] = defaultdict(list)
+    own: dict[EdgeId, int] = defaultdict(int)
+    for ledger in old:
+        document = document_key(ledger.document)
+        for edge, occurrences in ledger.edges:
+            counts[edge][0] -= occurrences
+            counts[edge][1] -= 1
+            EVIDENCE.put(changes, f"{edge.key}/{document}", None)
+    for projection in new:
+        document = document_key(projection.ledger.document)
+        for edge, occurrences in projection.ledger.edges:
+            counts[edge][0] += occurrences
+            counts[edge][1] += 1
+            own[edge] += 1
+            added[edge] += projection.evidence[edge]
+            EVIDENCE.put(changes, f"{edge.key}/{document}", projection.evidence[edge])
+    # An edge at an entity that is only now being made cannot exist yet.
+    fresh = {entity.key for entity in changes.new_entities}
+    stored = reader.edges([e for e in counts if e.source not in fresh and e.target not in fresh])
+    leaving = {ledger.document for ledger in old}
+    alone = 0
+    for edge, (occurrences, sources) in counts.items():
+        before = stored.get(edge)
+        leads = list(before.leads) if before else []
+        if before:
+            occurrences, sources = occurrences + before.occurrences, sources + before.sources
+        if not sources:
+            changes.deleted_edges.append(edge)
+            continue
+        if sources == own[edge]:
+            leads, alone = [], alone + 1
+        elif any(lead.document in leaving for lead in leads):
+            rows = (items for _, items in EVIDENCE.scan(reader, f"{edge.key}/"))
+            leads = [item for items in rows for item in items if item.document not in leaving]
+        after = _edge(edge, leads + added[edge], occurrences, sources, schema)
+        if after != before:
+            (changes.edges if before else changes.new_edges).append(after)
+    return alone
+
+
+def _entity(
+    key: str,
+    before: Entity | None,
+    moves: Sequence[tuple[Ledger, Share, int]],
+    traits: tuple[Trait, ...],
+    schema: GraphSchema,
+) -> Entity | None:
+    heads = {kind: dict(names) for kind, names in before.heads.items()} if before else {}
+    forms, domains = (dict(before.forms), dict(before.domains)) if before else ({}, {})
+    chunks, scopes = (before.chunks, dict(before.scopes)) if before else (0, {})
+    for ledger, share, step in moves:
+        chunks += step * share.chunks
+        for kind, names in share.heads.items():
+            for name, count in names.items():
+                tally(heads.setdefault(kind, {}), name, step * count)
+        for form, count in share.forms.items():
+            tally(forms, form, step * count)
+        for domain in ledger.domains:
+            tally(domains, domain, step)
+        if share.scoped:
+            tally(scopes, ledger.document, step)
+    if not chunks:
+        return None
+    heads = {kind: names for kind, names in heads.items() if names}
+    kind = min(heads, key=lambda kind: (not kind, -sum(heads[kind].values()), kind))
+    name = min(heads[kind], key=lambda name: _commonness(name, heads[kind][name]))
+    scope = min(scopes) if scopes and is_description(name) else None
+    properties = _with_defaults(merged_properties(traits), schema.properties_of_entity(kind))
+    return Entity(
+        key=key,
+        id=entity_id(name, kind or None, scope),
+        name=name,
+        type=kind or None,
+        heads=heads,
+        forms=forms,
+        chunks=chunks,
+        domains=domains,
+        scopes=scopes,
+        traits=traits,
+        properties=properties,
+    )
+
+
+def _commonness(name: str, count: int) -> tuple[bool, int, bool, bool, int, str]:
+    """A true name before a description, then the commonest, capitalised, mixed-case and longest."""
+    return is_description(name), -count, name.islower(), name.isupper(), -len(name), name
+
+
+def _edge(
+    edge: EdgeId, evidence: list[Evidence], occurrences: int, sources: int, schema: GraphSchema
+) -> Edge:
+    leads = leading(evidence) if len(evidence) > 1 else tuple(evidence)
+    properties = _with_defaults(merged_properties(leads), schema.properties_of_relation(edge.type))
+    if category := schema.relation(edge.type).category:
+        properties["category"] = category
+    return Edge(edge, leads, occurrences, sources, properties)
+
+
+def _with_defaults(values: dict[str, Any], declared: Mapping[str, Property]) -> dict[str, Any]:
+    defaults = {
+        k: kind.fit(kind.default) for k, kind in declared.items() if kind.default is not None
+    }
+    return defaults | values

@@ -1,0 +1,35 @@
+"""Errors, divided by what the caller should do about them."""
+
+
+class KgError(Exception):
+    """Base of every error that this package raises. The message names the cause and the remedy."""
+
+
+class SchemaError(KgError):
+    """Correct the schema."""
+
+
+class InputError(KgError):
+    """Correct the document, file, question or argument."""
+
+
+class StoreError(KgError):
+    """Mend the store, or the way to reach it."""
+
+
+class ModelError(KgError):
+    """Mend the model's settings, key or quota. No request can succeed until then."""
+
+
+class ReplyError(KgError):
+    """One request gave nothing usable. Others may still succeed, and so may a later try."""
+
+
+class MissingExtraError(KgError):
+    """Install an optional part of the package."""
+
+    def __init__(self, feature: str, extra: str) -> None:
+        super().__init__(
+            f"{feature} needs the '{extra}' extra. "
+            f'In a clone of this project, run: pip install ".[{extra}]"'
+        )

@@ -1,0 +1,107 @@
+"""The graph as sorted rows of plain data, so that equal graphs give equal bytes."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from msgspec import to_builtins
+
+from kg_llamaindex.claims import Evidence, Rejection
+from kg_llamaindex.derivation import records
+from kg_llamaindex.derivation.contract import Reader
+from kg_llamaindex.derivation.graph import Edge, EdgeId, Entity, document_key, rank
+
+Row = dict[str, Any]
+
+_BATCH = 1000
+
+
+def rows(reader: Reader) -> Iterator[Row]:
+    """Yield the entities, the edges, the rejected claims and the chunks that failed."""
+    entity_sources: dict[str, list[str]] = defaultdict(list)
+    edge_sources: dict[EdgeId, list[str]] = defaultdict(list)
+    for _, ledger in records.LEDGERS.scan(reader):
+        for key in ledger.shares:
+            entity_sources[key].append(ledger.document)
+        for edge, _ in ledger.edges:
+            edge_sources[edge].append(ledger.document)
+    degrees = Counter(key for edge in edge_sources for key in {edge.source, edge.target})
+    ids = {}
+    for entity in sorted(reader.all_entities(), key=lambda entity: entity.id):
+        ids[entity.key] = entity.id
+        yield entity_row(entity, entity_sources.pop(entity.key), degrees[entity.key])
+    ordered = sorted(edge_sources, key=lambda edge: (ids[edge.source], edge.type, ids[edge.target]))
+    for start in range(0, len(ordered), _BATCH):
+        batch = ordered[start : start + _BATCH]
+        keys = {e: [f"{e.key}/{document_key(d)}" for d in edge_sources[e]] for e in batch}
+        edges = reader.edges(batch)
+        evidence = records.EVIDENCE.get(reader, [key for group in keys.values() for key in group])
+        for edge in batch:
+            yield edge_row(edges[edge], ids, [item for key in keys[edge] for item in evidence[key]])
+    rejected = (rejection_row(r) for _, listed in records.REJECTIONS.scan(reader) for r in listed)
+    yield from sorted(rejected, key=lambda row: [str(value) for value in row.values()])
+    failed = ((h.id, *pair) for _, h in records.HEADERS.scan(reader) for pair in h.failures.items())
+    for document, chunk, reason in sorted(failed):
+        yield {"kind": "failed", "document": document, "chunk": chunk, "reason": reason}
+
+
+def entity_row(entity: Entity, documents: Sequence[str], degree: int) -> Row:
+    """Return an entity as a row."""
+    return {
+        "kind": "entity",
+        "id": entity.id,
+        "name": entity.name,
+        "type": entity.type,
+        "aliases": entity.aliases,
+        "confidence": entity.confidence,
+        "properties": _sorted(entity.properties),
+        "degree": degree,
+        "documents": sorted(documents),
+        "domains": sorted(entity.domains),
+    }
+
+
+def edge_row(edge: Edge, ids: Mapping[str, str], evidence: Sequence[Evidence]) -> Row:
+    """Return an edge as a row, with its best evidence first."""
+    return {
+        "kind": "edge",
+        "id": edge.id.key,
+        "source": ids[edge.id.source],
+        "type": edge.id.type,
+        "target": ids[edge.id.target],
+        "confidence": edge.lead.confidence,
+        "properties": _sorted(edge.properties),
+        "occurrences": edge.occurrences,
+        "sources": edge.sources,
+        "evidence": [_evidence_row(item) for item in sorted(evidence, key=rank)],
+    }
+
+
+def rejection_row(item: Rejection) -> Row:
+    """Return a rejection as a row."""
+    return {"kind": "rejected", **{name: getattr(item, name) for name in item.__struct_fields__}}
+
+
+def json_line(row: Mapping[str, Any]) -> str:
+    """Return a row as one line that is safe to show in a terminal and to split at any line break."""
+    return json.dumps(row, ensure_ascii=False).translate(_ESCAPES) + "\n"
+
+
+_ESCAPES = {
+    code: f"\\u{code:04x}" for code in (*range(0x7F, 0xA0), 0x2028, 0x2029, *range(0xD800, 0xE000))
+}
+
+
+def _evidence_row(item: Evidence) -> Row:
+    always = ("document", "start", "end", "text", "context_before", "context_after", "page")
+    row = {name: getattr(item, name) for name in (*always, "grounded", "confidence")}
+    given = {"properties": _sorted(item.properties), "notes": item.notes, "flags": item.flags}
+    row |= {
+        name: to_builtins(list(v) if isinstance(v, tuple) else v) for name, v in given.items() if v
+    }
+    return row if item.verified is None else row | {"verified": item.verified}
+
+
+def _sorted(properties: Mapping[str, Any]) -> dict[str, Any]:
+    return dict(sorted(properties.items()))

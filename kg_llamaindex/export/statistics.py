@@ -1,0 +1,33 @@
+"""Counts of what a namespace holds."""
+
+from collections import Counter
+from typing import Any
+
+from kg_llamaindex.derivation import records
+from kg_llamaindex.derivation.contract import Reader
+from kg_llamaindex.derivation.projection import REJECTED
+
+
+def statistics(reader: Reader) -> dict[str, Any]:
+    """Return the settings and counts. Always, `claims == edges + merged + rejected`."""
+    settings, totals = records.settings_of(reader), records.totals_of(reader)
+    codes = {k.removeprefix(REJECTED): n for k, n in totals.items() if k.startswith(REJECTED)}
+    names = ("documents", "chunks", "failed_chunks", "entities", "edges", "claims")
+    counts = {name: totals.get(name, 0) for name in (*names, "rejected_entities")}
+    return {
+        "schema": settings.schema.name if settings.schema_json else None,
+        "rules": [*(r.name for r in settings.schema.rules), *settings.functions]
+        * settings.rules_on,
+        "embedder": settings.embedder,
+        **counts,
+        "merged": counts["claims"] - counts["edges"] - sum(codes.values()),
+        "rejected": sum(codes.values()),
+        "rejected_by_code": most_first(Counter(codes)),
+        "entity_types": most_first(Counter(e.type or "untyped" for e in reader.all_entities())),
+        "relation_types": most_first(Counter(edge.id.type for edge in reader.all_edges())),
+    }
+
+
+def most_first(counts: Counter[str]) -> dict[str, int]:
+    """Order counts from the highest down, and equal ones by name."""
+    return dict(sorted(counts.items(), key=lambda pair: (-pair[1], pair[0])))

@@ -1,0 +1,1 @@
+"""Prompts, strategies and the reading of replies."""

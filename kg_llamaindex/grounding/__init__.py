@@ -1,0 +1,1 @@
+"""How text names things, and where it does."""

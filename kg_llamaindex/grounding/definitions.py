@@ -1,0 +1,56 @@
+"""Finds the other names that a text defines for a thing: `Norvik AS ("Vendor")`, `... (IBM)`."""
+
+import re
+
+from kg_llamaindex.grounding.naming import find_name
+from kg_llamaindex.grounding.words import STOP_WORDS, words
+
+_OPEN, _CLOSE = "[\"“'‘]", "[\"”'’]"
+_NAME = r"[A-Z][\w&'-]*(?:\.[A-Z]\.?)*(?: (?:of |and )?[A-Z0-9][\w&'-]*){0,6}"
+_CALLED = (
+    r"(?:also|better|commonly|formerly) known as|also called|known as|nicknamed|a\.?k\.?a\.?"
+    r"|d/b/a|doing business as|trading as|abbreviated(?: as| to)?"
+)
+_ANOTHER_NAME = re.compile(rf"(?:,| \(| is|,? or) ?(?:{_CALLED}) (?:the )?{_OPEN}?({_NAME})")
+# In a contract, a phrase such as ", a Delaware corporation" may come before the defined term.
+_DEFINED_TERM = re.compile(
+    r"(?:,? (?:Inc|Ltd|LLC|Corp|Co)\.?)?(?:,? an? [^();\n]{3,160}?)?,? ?"
+    r"\((?:(?:hereinafter|hereafter|herein|referred to as|called|the|this|collectively),? )*"
+    rf"{_OPEN}([^\"“”()]{{2,60}}?),?{_CLOSE}\)"
+)
+_BRACKETED = re.compile(r" ?[(（]([^()（）]{2,80})[)）]")
+_HAS_DEFINITIONS = re.compile(rf"[(（]|{_CALLED}")
+# In 'Bank of Norway ("Lender")' and 'Acme, of Oslo, Norway ("Buyer")' nothing is said of Norway.
+_INSIDE_A_NAME = re.compile(r"(?:\b(?:of|in|at)|\b(?!The )[A-Z][a-z]+,?) $")
+_MAX_OCCURRENCES = 20
+
+
+def may_define(text: str) -> bool:
+    """Tell cheaply whether `text` could define any name at all."""
+    return bool(_HAS_DEFINITIONS.search(text))
+
+
+def defined_names(text: str, name: str) -> list[str]:
+    """Return the abbreviations, expansions, nicknames and defined terms given right after `name`."""
+    found, end = [], 0
+    for _ in range(_MAX_OCCURRENCES):
+        if not (place := find_name(text, name, end)):
+            break
+        end = place[1]
+        if match := _DEFINED_TERM.match(text, end) or _ANOTHER_NAME.match(text, end):
+            if not _INSIDE_A_NAME.search(text[max(0, place[0] - 30) : place[0]]):
+                found.append(match[1])
+        elif (match := _BRACKETED.match(text, end)) and (
+            abbreviates(match[1], name) or abbreviates(name, match[1])
+        ):
+            found.append(match[1])
+    return list(dict.fromkeys(found))
+
+
+def abbreviates(short: str, long: str) -> bool:
+    """Tell whether `short` is made of the initials of `long`, with or without its small words."""
+    letters, parts = "".join(words(short.removesuffix("s"))), words(long)
+    if not 1 < len(letters) < 10 or len(parts) < 2 or sum(map(str.isupper, short)) < 2:
+        return False
+    main = [part for part in parts if part not in STOP_WORDS]
+    return any(letters == "".join(w[0] for w in choice) for choice in (parts, main, main[:-1]))

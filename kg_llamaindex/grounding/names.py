@@ -1,0 +1,84 @@
+"""What the spellings of one name have in common."""
+
+import re
+from enum import Enum
+from functools import lru_cache
+
+from kg_llamaindex.grounding.words import fold
+from kg_llamaindex.schema.spelling import type_key
+
+
+class Kind(Enum):
+    """The broad sort of thing that a type names, where names of that sort have habits."""
+
+    PERSON = "person"
+    ORGANIZATION = "organization"
+    OTHER = "other"
+
+
+_PERSON_TYPES = {"PERSON", "PER", "PEOPLE", "HUMAN", "INDIVIDUAL", "JUDGE", "ATTORNEY", "EMPLOYEE"}
+_ORGANIZATION_TYPES = {
+    *("ORGANIZATION", "ORG", "COMPANY", "CORPORATION", "BUSINESS", "FIRM", "INSTITUTION"),
+    *("LAWFIRM", "FINANCIALENTITY", "BANK", "VENDOR", "SUPPLIER"),
+}
+LEGAL_SUFFIXES = frozenset(
+    """inc incorporated corp corporation co company ltd limited llc llp lp plc pty pte pvt gmbh mbh
+    ag aktiengesellschaft kg kgaa se sa sas sarl srl spa nv bv ab aktiebolag as asa aps oy oyj kk
+    ooo oao zao pao jsc pjsc ojsc ltda bhd sdn""".split()  # noqa: SIM905
+)
+TITLES = frozenset(
+    """mr mrs ms miss mx dr prof professor sir dame judge justice chief president
+    senator""".split()  # noqa: SIM905
+)
+_HONORIFICS = frozenset({"mr", "mrs", "ms", "miss", "mx", "dr", "prof", "professor"})
+_UNSPACED_SUFFIX = re.compile("(?<=..)(?:股份有限公司|有限责任公司|有限公司|株式会社)$")
+_INITIALS = re.compile(r"\b[a-z](?:[./] ?[a-z]\b)+\.?")
+# Besides letters and digits: what tells 1.5 from 15, -5 from 5, $5 from 5% and C++ from C#.
+_TOKEN = re.compile(
+    r"(?:^-(?=\d))?(?:[^\W_]|(?<=\d)\.(?=\d)|[\u0900-\u0dff\u0e00-\u0e7f$€£¥%])+[+#]*"
+)
+_THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")
+_BETWEEN_WORDS = re.compile(r"(?<!\d) | (?!\d)")
+
+
+@lru_cache(maxsize=4096)
+def kind_of(entity_type: str | None) -> Kind:
+    """Return the sort of thing that an entity type names."""
+    key = type_key(entity_type or "")
+    if key in _PERSON_TYPES:
+        return Kind.PERSON
+    return Kind.ORGANIZATION if key in _ORGANIZATION_TYPES else Kind.OTHER
+
+
+@lru_cache(maxsize=65536)
+def name_words(name: str, kind: Kind = Kind.OTHER) -> tuple[str, ...]:
+    """Return the words that identify a name: no article, honorific or legal suffix."""
+    folded = _THOUSANDS.sub("", fold(name).strip()).replace("&", " and ")
+    folded = _INITIALS.sub(lambda found: re.sub("[./ ]", "", found[0]) + " ", folded)
+    found = _TOKEN.findall(_UNSPACED_SUFFIX.sub("", folded).replace("'", "").replace("’", ""))
+    if len(found) > 1 and found[0] == "the":
+        del found[0]
+    if kind is Kind.PERSON:
+        # Before a lone surname, the honorific is all that tells Mr Dahl from Mrs Dahl.
+        return tuple(found[1:] if len(found) > 2 and found[0] in _HONORIFICS else found)
+    # Without a type to go by, "holding company" keeps its last word and "Ford Company" does not.
+    if kind is Kind.ORGANIZATION or not name.rpartition(" ")[2].islower():
+        while len(found) > 1 and found[-1] in LEGAL_SUFFIXES:
+            del found[-1]
+            if len(found) > 1 and found[-1] == "and":
+                del found[-1]
+    return tuple(found)
+
+
+@lru_cache(maxsize=65536)
+def name_key(name: str, kind: Kind = Kind.OTHER) -> str:
+    """Return a name without its case, spacing, accents, punctuation and legal suffix.
+
+    Entities are stored under this key, so a change here needs a new format version.
+    """
+    return _BETWEEN_WORDS.sub("", " ".join(name_words(name, kind))) or " ".join(fold(name).split())
+
+
+def lookup_key(name: str) -> str:
+    """Return the key under which a name of unknown type is looked up."""
+    return name_key(name, Kind.ORGANIZATION)

@@ -1,0 +1,153 @@
+"""Decides whether a passage spells out a name, in any of the ways that writers vary one."""
+
+import re
+from functools import cached_property, lru_cache
+
+from rapidfuzz.distance import OSA
+
+from kg_llamaindex.claims import Span
+from kg_llamaindex.grounding.names import Kind, name_words
+from kg_llamaindex.grounding.values import NUMBER_WORDS, SCALES, readings, states_values
+from kg_llamaindex.grounding.words import STOP_WORDS, fold, is_unspaced, stem, words
+
+_QUALIFIER = re.compile(r"\s*\([^()]*\)?")
+_ACRONYM = re.compile(r"\b(?:[A-Z]\.? ?){2,6}(?![a-z])")
+_NUMERIC = re.compile(r"\d+(?:st|nd|rd|th|s|m|k|bn|e\d*)?")
+_LINE_END_HYPHEN = re.compile(r"(?<=[a-z])[-\u00ad]\s*\n\s*(?=[a-z])")
+_SHARE_OF_WORDS = 0.6
+
+
+def find_name(text: str, name: str, start: int = 0) -> Span | None:
+    """Return where `name` first stands in `text` as whole words, spelled exactly so."""
+    at = text.find(name, start) if name else -1
+    while at >= 0:
+        end = at + len(name)
+        joined = _joins(text[at - 1 : at], name[0]) or _joins(name[-1], text[end : end + 1])
+        # "5" does not stand in "5.2" or "1,5".
+        decimal = name[-1].isdigit() and re.match(r"[.,]\d", text[end : end + 2])
+        decimal = decimal or (name[0].isdigit() and re.fullmatch(r"\d[.,]", text[at - 2 : at]))
+        if not joined and not decimal:
+            return at, end
+        at = text.find(name, at + 1)
+    return None
+
+
+def names(text: str, name: str) -> bool:
+    """Tell whether `text` holds `name`, allowing for case, accents, inflection and abbreviation."""
+    if find_name(text, name):
+        return True
+    passage = _passage(text)
+    return any(passage.holds(form) for form in _forms(name))
+
+
+def _joins(left: str, right: str) -> bool:
+    return left.isalnum() and right.isalnum() and not is_unspaced(left + right)
+
+
+@lru_cache(maxsize=4096)
+def _forms(name: str) -> tuple[str, ...]:
+    """Return the name, and the name without a qualifier as in "Java (island)" or "Cork, Ireland"."""
+    spaced = name.replace("_", " ").strip(" \"'")
+    bare = _QUALIFIER.sub("", spaced).strip()
+    head, _, rest = bare.partition(", ")
+    qualified = rest[:1].isupper() and "," not in rest and not any(c.isdigit() for c in rest)
+    return tuple(dict.fromkeys(form for form in (spaced, bare, head if qualified else "") if form))
+
+
+class _Passage:
+    def __init__(self, text: str) -> None:
+        self._text = _LINE_END_HYPHEN.sub("", text)
+        self._words = words(self._text)
+        self._vocabulary = frozenset(self._words)
+
+    def holds(self, name: str) -> bool:
+        parts = words(name)
+        if not parts:
+            return False
+        if is_unspaced(name):
+            return "".join(name_words(name)) in "".join(self._words)
+        has_digits = any(c.isdigit() for c in name)
+        if self._has_run("".join(parts)) and not (has_digits and _NUMERIC.fullmatch(parts[0])):
+            return True
+        if has_digits and not states_values(self._text, name):
+            return False
+        if readings(name) and (has_digits or len(parts) == 1):
+            rest = [p for p in parts if not (_NUMERIC.fullmatch(p) or p in NUMBER_WORDS)]
+            if not set(rest) - SCALES.keys() - STOP_WORDS:
+                return states_values(self._text, name)
+        return self._has_most_words(name) or (not has_digits and self._has_acronym(name, parts))
+
+    def _has_run(self, joined: str) -> bool:
+        """Tell whether some consecutive words spell `joined`, however they are spaced."""
+        squashed, edges = self._squashed
+        at = squashed.find(joined)
+        while at >= 0 and not (at in edges and at + len(joined) in edges):
+            at = squashed.find(joined, at + 1)
+        return at >= 0
+
+    def _has_most_words(self, name: str) -> bool:
+        parts = words(" ".join(name_words(name, Kind.OTHER)))
+        content = [part for part in parts if part not in STOP_WORDS and len(part) > 1] or parts
+        found = sum(bool(_NUMERIC.fullmatch(part)) or self._has_word(part) for part in content)
+        return bool(content) and found >= _SHARE_OF_WORDS * len(content)
+
+    def _has_word(self, word: str) -> bool:
+        if word in self._vocabulary or stem(word) in self._stems:
+            return True
+        return len(word) > 3 and any(_alike(word, other) for other in self._vocabulary)
+
+    def _has_acronym(self, name: str, parts: list[str]) -> bool:
+        initials = "".join(part[0] for part in parts if part not in STOP_WORDS)
+        if len(initials) > 1 and any(
+            # "USA" abbreviates "United States" too.
+            short == initials or short[:-1] == initials
+            for short in self._acronyms
+        ):
+            return True
+        letters = "".join(parts)
+        return (
+            name.isupper()
+            and 1 < len(letters) < 7
+            and any(run in (letters, letters[:-1]) for run in self._initials)
+        )
+
+    @cached_property
+    def _squashed(self) -> tuple[str, set[int]]:
+        edges, length = {0}, 0
+        for word in self._words:
+            length += len(word)
+            edges.add(length)
+        return "".join(self._words), edges
+
+    @cached_property
+    def _stems(self) -> frozenset[str]:
+        return frozenset(map(stem, self._vocabulary))
+
+    @cached_property
+    def _acronyms(self) -> set[str]:
+        return {"".join(words(found)) for found in _ACRONYM.findall(self._text)}
+
+    @cached_property
+    def _initials(self) -> set[str]:
+        runs = re.findall(r"[A-Z]\w+(?:[ -](?:(?:of|and|for|the) )*[A-Z]\w+)+", self._text)
+        return {fold("".join(re.findall(r"\b[A-Z]", run.removeprefix("The ")))) for run in runs}
+
+
+_passage = lru_cache(maxsize=512)(_Passage)
+
+_ADJECTIVE = re.compile(r"(?:ians?|ans?|ns?|ese|ish|ic|i)$")
+
+
+def _alike(word: str, other: str) -> bool:
+    """Allow for a slip of one letter in a long word, and for "Italy" beside "Italian"."""
+    if word[:3] != other[:3]:
+        return False
+    if min(len(word), len(other)) > 6 and OSA.distance(word, other, score_cutoff=1) <= 1:
+        return True
+    return any(
+        len(root := _ADJECTIVE.sub("", adjective)) > 3
+        and root != adjective
+        and noun.startswith(root)
+        and len(noun) - len(root) < 3
+        for adjective, noun in ((word, other), (other, word))
+    )

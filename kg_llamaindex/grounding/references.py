@@ -1,0 +1,93 @@
+"""Ways to refer to a thing without its name: pronouns, descriptions and short forms."""
+
+import re
+from functools import lru_cache
+
+from kg_llamaindex.grounding.names import TITLES, Kind, name_words
+from kg_llamaindex.grounding.words import STOP_WORDS, words
+
+_PEOPLE = """author founder chairman chairwoman president director executive officer singer writer
+    player actor actress artist man woman judge justice witness employee"""
+_THINGS = """company firm corporation business group bank organization organisation team club band
+    startup subsidiary agency university school city town village country state region county
+    district island river building station ship film movie book novel album song series show game
+    product system service platform tool library project program programme device event war battle
+    court panel majority plurality dissent concurrence opinion judgment decision case appeal act
+    statute agreement contract amendment document report government board"""
+_ROLES = """plaintiff defendant petitioner respondent appellant appellee claimant vendor supplier
+    customer client buyer seller licensor licensee contractor consultant distributor reseller lender
+    borrower guarantor tenant landlord employer party parties suspect victim"""
+_QUALITIES = """majority dissenting concurring plurality lower trial district appellate present
+    instant parent same"""
+
+
+def _any_of(listed: str) -> str:
+    return "|".join(listed.split())
+
+
+_NOUNS = _any_of(f"{_PEOPLE} {_THINGS} {_ROLES}")
+_DESCRIPTION = re.compile(
+    rf"(?:(?:the|this|that|our|said) (?:(?:{_any_of(_QUALITIES)}) )?(?:{_NOUNS})s?"
+    rf"|(?:{_any_of(_QUALITIES)}) (?:opinion|court|case|company)|(?:{_any_of(_ROLES)})s?"
+    r"|company|agreement|court|majority|dissent|(?:the )?opinion of the court"
+    r"|we|i|he|she|it|they)"
+)
+_SELF = re.compile(r"\b(?:we|our|us|i|my|hereby|herein|hereto|this \w+|the court)\b", re.IGNORECASE)
+_PERSONAL = (
+    rf"he|him|his|she|her|hers|they|them|their|(?:the|this) (?:{_any_of(_PEOPLE + ' ' + _ROLES)})"
+)
+_IMPERSONAL = rf"it|its|they|them|their|there|(?:the|this|that) (?:\w+ )?(?:{_any_of(_THINGS + ' ' + _ROLES)})s?"
+_REFERENCES = {
+    Kind.PERSON: re.compile(rf"\b(?:{_PERSONAL})\b|他|她", re.IGNORECASE),
+    Kind.ORGANIZATION: re.compile(rf"\b(?:{_IMPERSONAL})\b|它|其|该", re.IGNORECASE),
+    Kind.OTHER: re.compile(rf"\b(?:{_PERSONAL}|{_IMPERSONAL})\b|他|她|它|其|该", re.IGNORECASE),
+}
+_GENERIC_WORDS = frozenset(
+    f"""{_PEOPLE} {_THINGS} {_ROLES} new north south east west united national international general
+    american royal first great saint st san los jr sr ii iii states college institute""".split()
+)
+_OWN_NAMES = ("the court", "court", "the agreement", "agreement", "the present case")
+_PARTIES = re.compile(r"\s+vs?\.?\s+", re.IGNORECASE)
+
+
+@lru_cache(maxsize=65536)
+def is_description(name: str) -> bool:
+    """Tell whether a name, like "the majority opinion", means something else in each document."""
+    if name.isupper() and len(name) == 2:  # IT and WE are more likely names.
+        return False
+    return bool(_DESCRIPTION.fullmatch(" ".join(words(name))))
+
+
+def is_self_reference(name: str) -> bool:
+    """Tell whether a name, like "this case" or "we", stands for the document's own subject."""
+    first, _, rest = " ".join(words(name)).partition(" ")
+    own = first in ("we", "i", "this", "our") or f"{first} {rest}".strip() in _OWN_NAMES
+    return own and is_description(name)
+
+
+def speaks_of_itself(text: str) -> bool:
+    """Tell whether `text` says "we", "this Agreement" or the like."""
+    return any(found != "US" for found in _SELF.findall(text))
+
+
+def references(text: str, kind: Kind) -> set[int]:
+    """Return the offsets of pronouns and descriptions that could stand for a thing of this kind."""
+    return {found.start() for found in _REFERENCES[kind].finditer(text)}
+
+
+@lru_cache(maxsize=4096)
+def short_forms(name: str, kind: Kind) -> tuple[str, ...]:
+    """Return the single words by which a text may go on to call a name: a surname or first word."""
+    parties = _PARTIES.split(name, maxsplit=1)
+    if len(parties) == 2:
+        sides = (_distinctive(party.partition(",")[0], kind) for party in parties)
+        return tuple(word for side in sides for word in side[:1] + side[-1:])
+    parts = _distinctive(name, kind)
+    if kind is Kind.ORGANIZATION:
+        return tuple(parts[:1])
+    return tuple(dict.fromkeys(parts[:1] + parts[-1:]))
+
+
+def _distinctive(name: str, kind: Kind) -> list[str]:
+    common = _GENERIC_WORDS | STOP_WORDS | TITLES
+    return [w for w in name_words(name, kind) if len(w) > 2 and w.isalpha() and w not in common]

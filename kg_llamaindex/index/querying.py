@@ -1,0 +1,71 @@
+"""The index's methods that search and answer."""
+
+import inspect
+from typing import Any
+
+from llama_index.core.base.base_query_engine import BaseQueryEngine
+from llama_index.core.base.base_retriever import BaseRetriever
+from llama_index.core.chat_engine import CondensePlusContextChatEngine, ContextChatEngine
+from llama_index.core.chat_engine.types import BaseChatEngine, ChatMode
+from llama_index.core.indices.property_graph import BasePGRetriever, PGRetriever
+from llama_index.core.llms import LLM
+from llama_index.core.query_engine import RetrieverQueryEngine
+from llama_index.core.schema import NodeWithScore, QueryBundle
+
+from kg_llamaindex.index.core import IndexCore
+from kg_llamaindex.providers.chat import Chat
+from kg_llamaindex.providers.specs import open_llm
+from kg_llamaindex.retrieval.answering import CitedQueryEngine
+from kg_llamaindex.retrieval.citations import Citation
+from kg_llamaindex.retrieval.context import choose_quotes
+from kg_llamaindex.retrieval.retriever import GraphRetriever
+
+
+class QueryingIndex(IndexCore):
+    """With `sub_retrievers`, LlamaIndex's own retrievers and query engine are used instead."""
+
+    def as_retriever(
+        self,
+        sub_retrievers: list[BasePGRetriever] | None = None,
+        include_text: bool = True,
+        **options: Any,
+    ) -> BaseRetriever:
+        """Return a `GraphRetriever`, which takes the options."""
+        if sub_retrievers is not None:
+            # Each asynchronous query would run on a new event loop, and break the models' clients.
+            return PGRetriever(sub_retrievers, **{"use_async": False, **options})
+        return GraphRetriever(self._store, **{"embed_model": self._setup.embed_model, **options})
+
+    def as_query_engine(  # type: ignore[override]
+        self, llm: LLM | str | None = None, *, streaming: bool = False, **options: Any
+    ) -> BaseQueryEngine:
+        """Return an engine whose answers cite their sources. The options are the retriever's."""
+        retriever, model = self.as_retriever(**options), self._model(llm)
+        if not isinstance(retriever, GraphRetriever):
+            return RetrieverQueryEngine.from_args(retriever, llm=model, streaming=streaming)
+
+        def gather(
+            query: QueryBundle, room: int
+        ) -> tuple[list[NodeWithScore], list[Citation], str]:
+            nodes = retriever.retrieve(query)
+            return nodes, choose_quotes(query.query_str, nodes, room), ""
+
+        return CitedQueryEngine(gather, Chat(model), streaming=streaming)
+
+    def as_chat_engine(
+        self, chat_mode: ChatMode = ChatMode.BEST, llm: Any = None, **options: Any
+    ) -> BaseChatEngine:
+        """Return one of LlamaIndex's chat engines, with the index's model by default."""
+        if chat_mode in (ChatMode.BEST, ChatMode.CONDENSE_PLUS_CONTEXT, ChatMode.CONTEXT):
+            searching = inspect.signature(GraphRetriever).parameters.keys() & options.keys()
+            retriever = self.as_retriever(**{name: options.pop(name) for name in searching})
+            kind = (
+                ContextChatEngine
+                if chat_mode == ChatMode.CONTEXT
+                else CondensePlusContextChatEngine
+            )
+            return kind.from_defaults(retriever, llm=self._model(llm), **options)
+        return super().as_chat_engine(chat_mode, self._model(llm), **options)
+
+    def _model(self, llm: LLM | str | None) -> LLM:
+        return open_llm(llm) if isinstance(llm, str) else llm or self._setup.language_model

@@ -1,0 +1,1 @@
+"""The streaming pipeline and its report."""

@@ -1,0 +1,199 @@
+"""Streams documents through extraction, embedding and writing, with bounded queues between.
+
+Model calls are synchronous calls on threads. No event loop is involved, so a run behaves the same
+in a script, a notebook and a web server.
+"""
+
+import logging
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextvars import copy_context
+from dataclasses import dataclass
+from functools import partial
+from queue import Empty, Queue
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from kg_llamaindex.claims import Chunk, Failure, Source
+from kg_llamaindex.derivation.contract import Backend
+from kg_llamaindex.ingestion.planning import Plan, plan
+from kg_llamaindex.ingestion.progress import Progress
+from kg_llamaindex.ingestion.workers import ChunkWork
+from kg_llamaindex.ingestion.writing import BatchWriter, Prepared
+from kg_llamaindex.providers.chat import ReplyCache
+from kg_llamaindex.providers.usage import Meter, StoppedError
+
+logger = logging.getLogger(__name__)
+T = TypeVar("T")
+
+BATCH_CHUNKS = 200
+"""A transaction takes the documents that are waiting, until it has this many chunks."""
+
+
+@dataclass
+class _Job:
+    plan: Plan
+    order: int
+    chunks: list[Chunk]
+    waiting: int
+
+
+class Pipeline:
+    """One run."""
+
+    def __init__(
+        self,
+        backend: Backend,
+        work: ChunkWork,
+        writer: BatchWriter,
+        progress: Progress,
+        meter: Meter,
+        cache: ReplyCache,
+    ) -> None:
+        self._backend, self._work, self._writer = backend, work, writer
+        self._progress, self._meter, self._cache = progress, meter, cache
+        self._chunks: Queue[tuple[_Job, int] | None] = Queue(4 * work.workers)
+        self._extracted: Queue[_Job | None] = Queue(BATCH_CHUNKS)
+        self._prepared: Queue[tuple[list[_Job], Prepared] | None] = Queue(1)
+        self._latest: dict[str, int] = {}
+        self._errors: list[BaseException] = []
+        self._cannot_write = False
+        self._lock = threading.Lock()
+        self.other_models: set[str] = set()
+
+    @property
+    def seen(self) -> set[str]:
+        """The ids of the documents that were given."""
+        return set(self._latest)
+
+    def run(self, items: Iterable[Source | Failure]) -> None:
+        """Ingest the documents. If the run has to stop, those that are finished are written."""
+        stages = [
+            (self._chunks, [self._start(self._extract) for _ in range(self._work.workers)]),
+            (self._extracted, [self._start(self._prepare)]),
+            (self._prepared, [self._start(self._write)]),
+        ]
+        try:
+            self._feed(items)
+        except Exception as error:  # The documents that were read are still worth finishing.
+            self._errors.append(error)
+        except BaseException as error:
+            self._interrupt(error)
+        for queue, threads in stages:
+            ends = len(threads)
+            while any(thread.is_alive() for thread in threads):
+                try:
+                    while ends:
+                        queue.put(None)
+                        ends -= 1
+                    for thread in threads:
+                        thread.join()
+                except KeyboardInterrupt as error:
+                    self._interrupt(error)
+        if self._errors:
+            raise self._errors[0]
+
+    def _interrupt(self, error: BaseException) -> None:
+        if any(isinstance(earlier, KeyboardInterrupt) for earlier in self._errors):
+            raise error
+        self._errors.insert(0, error)
+        self._meter.stopping.set()
+        logger.warning("Stopping once the requests in flight are answered. Ctrl-C stops at once.")
+
+    def _start(self, stage: Callable[[], None]) -> threading.Thread:
+        thread = threading.Thread(target=copy_context().run, args=[stage], daemon=True)
+        thread.start()
+        return thread
+
+    def _fail(self, error: BaseException) -> None:
+        if not isinstance(error, StoppedError):
+            self._errors.append(error)
+        self._meter.stopping.set()
+
+    def _feed(self, items: Iterable[Source | Failure]) -> None:
+        for order, item in enumerate(items):
+            if self._meter.stopping.is_set():
+                return
+            if isinstance(item, Failure):
+                self._progress.failed(item)
+                continue
+            is_repeat = item.id in self._latest
+            planned = self._backend.read(
+                partial(plan, source=item, work=self._work, is_repeat=is_repeat)
+            )
+            self._latest[item.id] = order
+            if planned.unchanged:
+                if planned.source.model not in (None, self._work.model):
+                    self.other_models.add(str(planned.source.model))
+                self._progress.unchanged(item.id)
+                continue
+            job = _Job(planned, order, list(planned.source.chunks), len(planned.todo))
+            self._progress.expect(job.waiting)
+            if not planned.todo:
+                self._extracted.put(job)
+            for position in planned.todo:
+                self._chunks.put((job, position))
+
+    def _extract(self) -> None:
+        for job, position in _until_end(self._chunks):
+            source, extract = job.plan.source, job.plan.todo[position]
+            try:
+                chunk = job.chunks[position]
+                job.chunks[position] = self._work.run(
+                    source, chunk, extract, self._meter, self._cache
+                )
+                self._progress.chunk_done(source.id)
+            except BaseException as error:
+                self._fail(error)
+                continue
+            with self._lock:
+                job.waiting -= 1
+                is_last = not job.waiting
+            if is_last:
+                self._extracted.put(job)
+
+    def _prepare(self) -> None:
+        for jobs in self._batches():
+            current = [job for job in jobs if self._latest[job.plan.source.id] == job.order]
+            if current and not self._cannot_write:
+                try:
+                    sources = [
+                        replace(job.plan.source, chunks=tuple(job.chunks)) for job in current
+                    ]
+                    self._prepared.put((current, self._writer.prepare(sources)))
+                except BaseException as error:
+                    self._cannot_write = True
+                    self._fail(error)
+
+    def _batches(self) -> Iterator[list[_Job]]:
+        while job := self._extracted.get():
+            batch, size = [job], len(job.chunks)
+            while job and size < BATCH_CHUNKS:
+                try:
+                    job = self._extracted.get_nowait()
+                except Empty:
+                    break
+                batch += [job] if job else []
+                size += len(job.chunks) or 1 if job else 0
+            yield batch
+            if job is None:
+                return
+
+    def _write(self) -> None:
+        is_broken = False
+        for jobs, batch in _until_end(self._prepared):
+            try:
+                if not is_broken:
+                    counts = self._writer.commit(batch)
+                    sources = (reading.source for reading in batch.readings.values())
+                    news = (job.plan.is_new for job in jobs)
+                    self._progress.written(list(zip(sources, news, strict=True)), counts)
+            except BaseException as error:
+                is_broken = self._cannot_write = True
+                self._fail(error)
+
+
+def _until_end(queue: Queue[T | None]) -> Iterator[T]:
+    while (item := queue.get()) is not None:
+        yield item

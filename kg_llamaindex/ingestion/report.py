@@ -1,0 +1,102 @@
+"""What a run did, as it goes and when it is over."""
+
+from collections import Counter
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+from msgspec import to_builtins
+
+from kg_llamaindex.claims import Code, Failure
+from kg_llamaindex.providers.usage import Usage
+
+_ADVICE = {
+    Code.INVALID_TYPE: "The schema lacks the types that the text calls for. Try --schema open.",
+    Code.MISSING_EVIDENCE: "The text does not name what was claimed of it.",
+    Code.LOW_CONFIDENCE: "Lower min_confidence, or use a stronger model.",
+    Code.PATTERN_NOT_ALLOWED: "The schema's patterns do not cover these facts.",
+    Code.MALFORMED_ITEM: "The relations lack fields that they need.",
+}
+
+
+@dataclass(frozen=True)
+class Event:
+    """A step of a run. `chunks` is how many need a model; `chunks_done` how many have had it."""
+
+    kind: Literal["started", "chunk_done", "document_done", "failed", "finished"]
+    document: str | None = None
+    reason: str | None = None
+    documents_done: int = 0
+    documents: int | None = None
+    chunks_done: int = 0
+    chunks: int = 0
+
+
+@dataclass
+class Report:
+    """The outcome of a run. Always, `claims == accepted + merged + sum(rejected.values())`.
+
+    `entities` and `edges` count the whole namespace, and everything else this run alone.
+    """
+
+    added: list[str] = field(default_factory=list)
+    updated: list[str] = field(default_factory=list)
+    unchanged: int = 0
+    removed: list[str] = field(default_factory=list)
+    chunks: int = 0
+    claims: int = 0
+    accepted: int = 0
+    rejected: Counter[str] = field(default_factory=Counter)
+    rejected_entities: int = 0
+    failures: list[Failure] = field(default_factory=list)
+    losses: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    stopped: str | None = None
+    usage: Usage = field(default_factory=Usage)
+    cost: float | None = None
+    entities: int = 0
+    edges: int = 0
+
+    @property
+    def merged(self) -> int:
+        """Claims that repeated an edge, and were added to its evidence."""
+        return self.claims - self.accepted - self.rejected.total()
+
+    @property
+    def ok(self) -> bool:
+        """Whether every document and chunk was finished."""
+        return not self.failures and not self.stopped
+
+    @property
+    def why_empty(self) -> str | None:
+        """The likely cause, if the graph has no edge."""
+        if self.edges or self.stopped:
+            return None
+        if self.rejected:
+            code, count = self.rejected.most_common(1)[0]
+            advice = {str(key): text for key, text in _ADVICE.items()}.get(code, "")
+            return (
+                f"All {self.claims} claims were rejected, {count} as {code}. {advice} "
+                "'kg export' lists each reason, and 'kg refilter' applies changes at no cost."
+            ).replace("  ", " ")
+        if self.failures:
+            return f"Nothing could be extracted. {self.failures[0].reason}"
+        if self.chunks:
+            return (
+                "No relation was claimed. The schema may not suit these documents (try --schema "
+                "open), or the model may be too small."
+            )
+        if self.unchanged:
+            return "The documents are unchanged, and gave no edge before. See 'kg stats'."
+        return "There was no text to read. Check the paths."
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the report as JSON data."""
+        listed = {name: getattr(self, name) for name in self.__dataclass_fields__}
+        return listed | {
+            "rejected": dict(self.rejected.most_common()),
+            "failures": [to_builtins(failure) for failure in self.failures],
+            "usage": asdict(self.usage),
+            "merged": self.merged,
+            "ok": self.ok,
+            "why_empty": self.why_empty,
+        }

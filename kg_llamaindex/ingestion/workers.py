@@ -1,0 +1,101 @@
+"""The work that a model does on one chunk."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from llama_index.core.schema import BaseNode, TextNode, TransformComponent
+from msgspec.structs import replace
+
+from kg_llamaindex.claims import Chunk, Extraction, Source
+from kg_llamaindex.derivation.graph import document_key
+from kg_llamaindex.documents.sources import title_of
+from kg_llamaindex.errors import ReplyError
+from kg_llamaindex.extraction.extractor import TypedPathExtractor
+from kg_llamaindex.extraction.nodes import FAILURE_KEY, ClaimReader, graph_of
+from kg_llamaindex.extraction.strategy import joined
+from kg_llamaindex.keys import digest
+from kg_llamaindex.providers import loop
+from kg_llamaindex.providers.chat import Chat, ReplyCache
+from kg_llamaindex.providers.faults import classify
+from kg_llamaindex.providers.requests import Request
+from kg_llamaindex.providers.usage import Meter
+from kg_llamaindex.rules.verification import questions, verified
+from kg_llamaindex.schema.graph_schema import GraphSchema
+
+
+@dataclass(frozen=True)
+class ChunkWork:
+    """Extracts with our extractor and any `others`, then scores claims for the verify rule.
+
+    With no extractor at all, chunks come with their claims.
+    """
+
+    schema: GraphSchema
+    extractor: TypedPathExtractor | None = None
+    others: Sequence[TransformComponent] = ()
+    verifier: Chat | None = None
+
+    @property
+    def recipe(self) -> str | None:
+        """Identifies what is asked of a model, or is None if nothing is extracted."""
+        parts = [type(other).__name__ for other in self.others]
+        if self.extractor:
+            parts.append(self.extractor._recipe)
+        return digest(*parts) if parts else None
+
+    @property
+    def model(self) -> str | None:
+        """The name of the model that extracts."""
+        return self.extractor._chat.transport.name if self.extractor else None
+
+    @property
+    def workers(self) -> int:
+        """How many chunks to work on at once."""
+        return self.extractor.num_workers if self.extractor else 4
+
+    def needs_scores(self, source: Source, chunk: Chunk) -> bool:
+        """Tell whether the verify rule still needs a model for this chunk."""
+        return bool(questions(source, chunk, self.schema))
+
+    def forecast(self, source: Source, chunk: Chunk, extract: bool) -> list[Request]:
+        """Return the requests that `run` is known to send."""
+        if extract and self.extractor:
+            return self.extractor._forecast(source.text[chunk.start : chunk.end], title_of(source))
+        return list(questions(source, chunk, self.schema).values())
+
+    def run(
+        self, source: Source, chunk: Chunk, extract: bool, meter: Meter, cache: ReplyCache
+    ) -> Chunk:
+        """Return the chunk with its claims."""
+        meter.admit()
+        document, text = document_key(source.id), source.text[chunk.start : chunk.end]
+        if extract:
+            said = Extraction()
+            if self.extractor:
+                ask = self.extractor._chat.asker(meter, cache, document)
+                said = self.extractor._extract(text, title_of(source), ask)
+            if self.others and not said.failure:
+                more = self._from_others(chunk.id, text)
+                said = more if more.failure else joined([said, more])
+            chunk = replace(chunk, extraction=said)
+        if self.verifier:
+            ask = self.verifier.asker(meter, cache, document)
+            chunk = replace(chunk, extraction=verified(source, chunk, self.schema, ask))
+        return chunk
+
+    def _from_others(self, chunk_id: str, text: str) -> Extraction:
+        nodes: Sequence[BaseNode] = [TextNode(id_=chunk_id, text=text)]
+        for other in self.others:
+            try:
+                nodes = loop.run(other.acall(nodes))
+            except Exception as error:
+                fault = classify(error, type(other).__name__)
+                if not isinstance(fault, ReplyError):
+                    raise fault from None
+                return Extraction(failure=str(fault))
+        if not nodes:
+            return Extraction()
+        entities, relations = graph_of(nodes[0])
+        claimed = [item for item in relations if chunk_id not in (item.source_id, item.target_id)]
+        said = ClaimReader(text, {}).extraction(entities, claimed)
+        return replace(said, failure=nodes[0].metadata.get(FAILURE_KEY))

@@ -1,0 +1,69 @@
+"""A sentence-embedding model in ONNX form, with mean pooling."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from llama_index.core.base.embeddings.base import BaseEmbedding
+from tokenizers import Tokenizer
+
+from kg_llamaindex.errors import ModelError
+from kg_llamaindex.providers.local import hub
+
+MAX_TOKENS = 256
+"""The length that MiniLM was trained on. Keyword search covers the rest of a chunk."""
+
+_FILES = ("onnx/model.onnx", "tokenizer.json")
+
+
+class LocalEmbedding(BaseEmbedding):
+    """Loads on first use, from a hub repository or a folder laid out like one."""
+
+    def __init__(self, model: str) -> None:
+        super().__init__(model_name=f"local:{model}", embed_batch_size=256)
+
+    def _get_text_embeddings(self, texts: list[str]) -> list[list[float]]:
+        session, tokenizer = _load(self.model_name.removeprefix("local:"))
+        encoded = tokenizer.encode_batch(texts)
+        by_length: dict[int, list[int]] = {}
+        for position, encoding in enumerate(encoded):
+            by_length.setdefault(len(encoding), []).append(position)
+        # Texts of one length need no padding, so a vector does not depend on its neighbours.
+        vectors: list[list[float]] = [[] for _ in texts]
+        for positions in by_length.values():
+            ids = np.array([encoded[position].ids for position in positions], dtype=np.int64)
+            given = {"input_ids": ids, "attention_mask": np.ones_like(ids)}
+            inputs = {i.name: given.get(i.name, np.zeros_like(ids)) for i in session.get_inputs()}
+            means = session.run(None, inputs)[0].mean(axis=1)
+            means /= np.linalg.norm(means, axis=1, keepdims=True)
+            for position, mean in zip(positions, means.tolist(), strict=True):
+                vectors[position] = mean
+        return vectors
+
+    def _get_text_embedding(self, text: str) -> list[float]:
+        return self._get_text_embeddings([text])[0]
+
+    def _get_query_embedding(self, query: str) -> list[float]:
+        return self._get_text_embedding(query)
+
+    async def _aget_query_embedding(self, query: str) -> list[float]:
+        return self._get_text_embedding(query)
+
+
+@cache
+def _load(model: str) -> tuple[Any, Tokenizer]:
+    folder = Path(model).expanduser()
+    paths = [folder / name for name in _FILES] if folder.is_dir() else hub.fetch(model, _FILES)
+    if missing := [path for path in paths if not path.is_file()]:
+        raise ModelError(f"There is no {missing[0]}. An embedder needs {' and '.join(_FILES)}.")
+    tokenizer = Tokenizer.from_file(str(paths[1]))
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(MAX_TOKENS)
+    options = onnxruntime.SessionOptions()
+    # Idle threads that spin would take the cores from the language model.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    onnxruntime.disable_telemetry_events()
+    session = onnxruntime.InferenceSession(str(paths[0]), options, ["CPUExecutionProvider"])
+    return session, tokenizer

@@ -1,0 +1,58 @@
+"""What is asked of a language model, and what comes back."""
+
+import json
+import math
+from collections.abc import Callable
+from typing import Any, Literal, Protocol, TypeVar
+
+from kg_llamaindex.claims import Data
+from kg_llamaindex.errors import ReplyError
+from kg_llamaindex.keys import digest
+
+T = TypeVar("T")
+Message = tuple[Literal["system", "user", "assistant"], str]
+
+
+class Request(Data, frozen=True):
+    """Messages, with the JSON schema that the reply should follow, if any."""
+
+    messages: tuple[Message, ...]
+    json_schema: dict[str, Any] | None = None
+    max_tokens: int | None = None
+    logprobs: bool = False
+
+    def key(self, model: str) -> str:
+        """Identify this request to this model."""
+        settings = json.dumps([self.json_schema, self.max_tokens, self.logprobs])
+        return digest(model, settings, *(part for message in self.messages for part in message))
+
+
+class Reply(Data, frozen=True):
+    """A model's text. `first_token` gives the log-probabilities of its likeliest first tokens.
+
+    `truncated` is None where the provider does not say why the model stopped.
+    """
+
+    text: str
+    truncated: bool | None = None
+    first_token: tuple[tuple[str, float], ...] = ()
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+    def probability_of_yes(self) -> float:
+        """Weigh Yes against No. A model that gives no probabilities scores 1 or 0 by its word."""
+        said = self.text.rpartition("</think>")[2].strip(" \n*\"'").lower()
+        word = "yes" if said.startswith("yes") else "no" if said.startswith("no") else ""
+        weights = {"yes": 0.0, "no": 0.0}
+        for token, logprob in self.first_token or ((word, 0.0),):
+            if (answer := token.strip().lower()) in weights:
+                weights[answer] += math.exp(logprob)
+        if not any(weights.values()):
+            raise ReplyError(f"Asked for Yes or No, the model began {self.text[:40]!r}.")
+        return round(weights["yes"] / sum(weights.values()), 3)
+
+
+class Ask(Protocol):
+    """Sends a request and reads the reply. `read` raises `ReplyError` if the reply is unusable."""
+
+    def __call__(self, request: Request, read: Callable[[Reply], T]) -> T: ...

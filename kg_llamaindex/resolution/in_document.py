@@ -1,0 +1,202 @@
+"""Decides which names within one document are one entity."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from kg_llamaindex.claims import Extraction, Mention
+from kg_llamaindex.grounding.definitions import abbreviates
+from kg_llamaindex.grounding.grounder import Grounder
+from kg_llamaindex.grounding.names import TITLES, Kind, kind_of, name_words
+from kg_llamaindex.grounding.naming import find_name
+from kg_llamaindex.grounding.references import is_description, is_self_reference
+from kg_llamaindex.grounding.words import STOP_WORDS, fold, words
+from kg_llamaindex.resolution.refs import UNTYPED, Ref, family, is_scoped, join, ref_of, split
+from kg_llamaindex.resolution.short_forms import shortens
+from kg_llamaindex.schema.graph_schema import GraphSchema
+
+
+class Named(NamedTuple):
+    """What a mention resolved to. A `leading` mention may give the entity its name."""
+
+    ref: Ref
+    leading: bool
+    aliases: tuple[str, ...]
+
+
+class Naming(NamedTuple):
+    """The resolution of each (name, type), and the aliases that hold beyond this document."""
+
+    named: dict[tuple[str, str | None], Named]
+    links: tuple[tuple[Ref, Ref], ...]
+
+
+def resolve_document(
+    extractions: Sequence[Extraction], schema: GraphSchema, document: Grounder, scope: str
+) -> Naming:
+    """Resolve the sound mentions of a document whose key is `scope`."""
+    return _Resolver(extractions, schema, document, scope).naming()
+
+
+class _Resolver:
+    def __init__(
+        self, extractions: Sequence[Extraction], schema: GraphSchema, document: Grounder, scope: str
+    ) -> None:
+        self._document, self._scope = document, scope
+        self._own: dict[tuple[str, str | None], Ref] = {}
+        self._names: dict[Ref, str] = {}
+        self._aliases: dict[Ref, dict[str, None]] = defaultdict(dict)
+        self._parent: dict[Ref, Ref] = {}
+        self._related: set[frozenset[Ref]] = set()
+        for extraction in extractions:
+            refs = [None if m.defect else self._note(m, schema) for m in extraction.mentions]
+            for claim in extraction.claims:
+                if isinstance(claim.source, int) and isinstance(claim.target, int):
+                    ends = (refs[claim.source], refs[claim.target])
+                    self._related.add(frozenset(filter(None, ends)))
+        self._by_key: dict[str, list[Ref]] = defaultdict(list)
+        for ref in self._names:
+            self._by_key[split(ref)[0]].append(ref)
+
+    def naming(self) -> Naming:
+        self._join_untyped()
+        self._join_aliases()
+        if self._document.text:
+            self._join_short_forms()
+            self._join_descriptions()
+        named = {}
+        for mention, ref in self._own.items():
+            head = self._head(ref)
+            leading = split(ref)[0] == split(head)[0]
+            named[mention] = Named(head, leading, tuple(self._aliases.get(ref, ())))
+        return Naming(named, tuple(sorted(set(self._links()))))
+
+    def _note(self, mention: Mention, schema: GraphSchema) -> Ref:
+        key = mention.name, mention.type
+        if key not in self._own:
+            ref = self._own[key] = self._ref(mention.name, family(schema, mention.type))
+            self._names.setdefault(ref, mention.name)
+            if defined := self._document.defined_names(mention.name):
+                self._aliases[ref] |= dict.fromkeys(" ".join(name.split()) for name in defined)
+        if mention.aliases:
+            self._aliases[self._own[key]] |= dict.fromkeys(mention.aliases)
+        return self._own[key]
+
+    def _ref(self, name: str, type_family: str) -> Ref:
+        return ref_of(name, type_family, self._scope if is_description(name) else "")
+
+    def _head(self, ref: Ref) -> Ref:
+        while ref in self._parent:
+            ref = self._parent[ref]
+        return ref
+
+    def _join(self, one: Ref, other: Ref) -> None:
+        def fullness(ref: Ref) -> tuple[bool, bool, int, int, Ref]:
+            key, type_family = split(ref)
+            untitled = sum(word not in TITLES for word in words(self._names[ref]))
+            return not is_scoped(ref), type_family != UNTYPED, untitled, len(key), ref
+
+        lesser, greater = sorted((self._head(one), self._head(other)), key=fullness)
+        if lesser != greater:
+            self._parent[lesser] = greater
+
+    def _join_untyped(self) -> None:
+        for key, refs in self._by_key.items():
+            if len(refs) == 2 and join(key, UNTYPED) in refs:
+                self._join(*refs)
+
+    def _join_aliases(self) -> None:
+        owners: dict[Ref, list[Ref]] = defaultdict(list)
+        for owner, aliases in self._aliases.items():
+            own_family = split(owner)[1]
+            for alias in aliases:
+                for ref in self._by_key.get(split(self._ref(alias, own_family))[0], ()):
+                    fits = UNTYPED in (own_family, split(ref)[1]) or own_family == split(ref)[1]
+                    if ref != owner and (fits or is_scoped(ref)):
+                        owners[ref].append(owner)
+        # An alias that two things share says nothing, unless they turn out to be one.
+        for ref, claimants in sorted(owners.items(), key=lambda item: len(item[1])):
+            if len({self._head(owner) for owner in claimants}) == 1:
+                self._join(ref, claimants[0])
+
+    def _join_short_forms(self) -> None:
+        by_word: dict[tuple[str, str], dict[Ref, None]] = defaultdict(dict)
+        named = [ref for ref in self._names if not is_scoped(ref)]
+        for ref in named:
+            parts = words(self._names[ref])
+            main = [part for part in parts if part not in STOP_WORDS]
+            initials = ("".join(w[0] for w in choice) for choice in (parts, main, main[:-1]))
+            for word in (*parts, *initials):
+                by_word[split(ref)[1], word][ref] = None
+        text = self._document.text
+        for ref in sorted(named, key=lambda ref: (-len(words(self._names[ref])), -len(ref), ref)):
+            name, type_family = self._names[ref], split(ref)[1]
+            kind = kind_of(type_family)
+            rarest = min(
+                (
+                    by_word.get((type_family, word), {})
+                    for word in name_words(name, kind)
+                    if word not in TITLES and len(word) > 1
+                ),
+                key=len,
+                default={},
+            )
+            longer = [o for o in rarest if o != ref and shortens(name, self._names[o], kind, text)]
+            is_related = any(frozenset((ref, other)) in self._related for other in longer)
+            if (
+                len(set(map(self._head, longer))) == 1
+                and not is_related
+                and not self._has_namesake(name, rarest)
+            ):
+                self._join(ref, longer[0])
+
+    def _has_namesake(self, name: str, others: Iterable[Ref]) -> bool:
+        """With both a Mr and a Mrs Dahl about, nothing tells which is Kim Dahl."""
+        honorifics = {"mr": {"mrs", "ms", "miss"}, "mrs": {"mr"}, "ms": {"mr"}, "miss": {"mr"}}
+        opposite = honorifics.get(fold(name).split()[0].rstrip("."), set())
+        return any(fold(self._names[ref]).split()[0].rstrip(".") in opposite for ref in others)
+
+    def _join_descriptions(self) -> None:
+        """Point "we", "this case" and "the company" at the document's subject of that type."""
+        first: dict[str, Ref] = {}
+        for ref, name in self._names.items():
+            if not is_scoped(ref) or not is_scoped(self._head(ref)):
+                continue
+            type_family, own = split(ref)[1], is_self_reference(name)
+            subjects = self._subjects(type_family) if own or "company" in fold(name) else []
+            if subjects and (own or len(set(map(self._head, subjects))) == 1):
+                self._join(ref, subjects[0])
+            elif own and type_family != UNTYPED:
+                self._join(ref, first.setdefault(type_family, ref))
+
+    def _subjects(self, type_family: str) -> list[Ref]:
+        opening = "".join(words(self._document.opening))
+        places = (
+            (opening.find("".join(words(name.partition(", ")[0]))), ref)
+            for ref, name in self._names.items()
+            if type_family != UNTYPED and split(ref)[1] == type_family and not is_scoped(ref)
+        )
+        return [ref for place, ref in sorted(places) if place >= 0]
+
+    def _links(self) -> Iterable[tuple[Ref, Ref]]:
+        for owner, aliases in self._aliases.items():
+            head = self._head(owner)
+            type_family = split(head)[1]
+            for alias in (*aliases, self._names[owner]):
+                ref = self._ref(alias, type_family)
+                is_ours = ref not in self._names or self._head(ref) == head
+                if ref != head and is_ours and self._travels(alias, ref, head):
+                    yield ref, head
+
+    def _travels(self, alias: str, ref: Ref, head: Ref) -> bool:
+        """Tell whether other documents would mean the same by an alias."""
+        name, text = self._names[head], self._document.text
+        if is_scoped(ref) or is_scoped(head) or alias.islower() or not find_name(text, alias):
+            return False
+        if abbreviates(alias, name) or abbreviates(name, alias):
+            return True
+        kind = kind_of(split(head)[1])
+        parts = [word for word in name_words(alias, kind) if word not in TITLES]
+        is_defined_term = any(f"{alias}{quote})" in text for quote in '"”')
+        is_part = set(parts) <= set(name_words(name, kind))
+        return not (is_defined_term or is_part or (kind is Kind.PERSON and len(parts) < 2))

@@ -1,0 +1,1 @@
+"""Ranking passages and answering from them."""

@@ -1,0 +1,90 @@
+"""How well single passages match a question: BM25 and cosine, the same on every store."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping
+
+from kg_llamaindex.derivation import records
+from kg_llamaindex.derivation.contract import Reader
+from kg_llamaindex.derivation.graph import Passage
+from kg_llamaindex.grounding.words import terms
+from kg_llamaindex.providers.embedder import Vector
+from kg_llamaindex.retrieval.filters import Filters
+
+K1, B = 1.2, 0.75
+MAX_TERMS = 64
+"""A longer question is searched by its rarest terms."""
+
+_COMMON = 2000
+"""A term in more passages than this scores, but does not fetch candidates if rarer ones can."""
+
+
+class Relevance:
+    """Scores the passages that it has been shown."""
+
+    def __init__(
+        self, reader: Reader, question: str, vector: Vector | None, filters: Filters
+    ) -> None:
+        self._reader, self._vector, self._filters = reader, vector, filters
+        totals = records.totals_of(reader)
+        self.total = totals.get("chunks", 0)
+        self._mean_length = totals.get("terms", 0) / max(1, self.total) or 1
+        counts = reader.frequencies(set(terms(question)))
+        rarest = sorted(counts, key=lambda term: (counts[term], term))[:MAX_TERMS]
+        self.weights = {term: rarity(counts[term], self.total) for term in rarest}
+        self._rare = [term for term in rarest if counts[term] <= _COMMON] or rarest[:1]
+        self.passages: dict[str, Passage] = {}
+        self.matches: dict[str, dict[str, float]] = {}
+        self.cosines: dict[str, float] = {}
+        self._shown: set[str] = set()
+
+    def gather(self, wanted: int) -> None:
+        """Fetch the best passages by each measure, looking further while the filters exclude them."""
+        if (vector := self._vector) is not None:
+            self._widen(
+                lambda n: [k for k, _ in self._reader.nearest("passage", vector, n)], wanted
+            )
+        self._widen(lambda limit: self._reader.matching(self._rare, limit), wanted)
+        if len(self.passages) < wanted and len(self._rare) < len(self.weights):
+            self._widen(lambda limit: self._reader.matching(self.weights, limit), wanted)
+
+    def show(self, keys: Collection[str]) -> None:
+        """Score those of these passages that the filters allow."""
+        new = set(keys) - self._shown
+        self._shown |= new
+        found = self._filters.passages(self._reader, new) if new else {}
+        self.passages |= found
+        self.matches |= {key: self._match(passage) for key, passage in found.items()}
+        if self._vector is not None and found:
+            self.cosines |= self._reader.cosines(found.keys(), self._vector)
+
+    def keyword(self, key: str) -> float:
+        """Return a passage's BM25 score."""
+        return sum(self.matches[key].values())
+
+    def _widen(self, search: Callable[[int], list[str]], wanted: int) -> None:
+        limit = wanted
+        while True:
+            keys = search(limit)
+            self.show(keys)
+            if len(keys) < limit or sum(key in self.passages for key in keys) >= wanted:
+                return
+            limit *= 8
+
+    def _match(self, passage: Passage) -> dict[str, float]:
+        words = passage.terms.split()
+        counts = Counter(filter(self.weights.__contains__, words))
+        damping = K1 * (1 - B + B * len(words) / self._mean_length)
+        return {
+            t: self.weights[t] * n * (K1 + 1) / (n + damping) for t, n in sorted(counts.items())
+        }
+
+
+def rarity(count: int, total: int) -> float:
+    """Return the inverse document frequency of something found in `count` of `total` passages."""
+    return math.log(1 + (max(total, count) - count + 0.5) / (count + 0.5))
+
+
+def best_first(scores: Mapping[str, float]) -> list[str]:
+    """Order keys by score. Rounding keeps two stores' last digits from changing the order."""
+    return sorted(scores, key=lambda key: (-round(scores[key], 5), key))

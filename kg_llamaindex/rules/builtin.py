@@ -1,0 +1,155 @@
+"""The rules that a schema file can name. Each objects, amends the candidate or returns None."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from kg_llamaindex.claims import Code, Objection
+from kg_llamaindex.grounding.cues import find_cues
+from kg_llamaindex.grounding.grounder import Grounder
+from kg_llamaindex.grounding.names import kind_of, name_key
+from kg_llamaindex.grounding.negation import denial
+from kg_llamaindex.grounding.words import STOP_WORDS
+from kg_llamaindex.rules.candidate import Candidate
+from kg_llamaindex.schema.graph_schema import GraphSchema
+from kg_llamaindex.schema.rule_settings import RuleSetting
+from kg_llamaindex.schema.spelling import in_words
+
+VERIFY_THRESHOLD = 0.5
+
+Verdict = Objection | Candidate | None
+
+
+class Scope(NamedTuple):
+    """What a built-in rule may consult."""
+
+    setting: RuleSetting
+    schema: GraphSchema
+    document: Grounder
+
+
+def turned(claim: Candidate, note: str, label: str | None = None) -> Candidate:
+    """Return the claim with its ends exchanged."""
+    return replace(
+        claim,
+        source=claim.target,
+        target=claim.source,
+        type=label or claim.type,
+        notes=(*claim.notes, note),
+    )
+
+
+def _no_self_loops(claim: Candidate, scope: Scope) -> Verdict:
+    source, target = claim.source, claim.target
+    if source.type and target.type and source.type != target.type:
+        return None
+    kind = kind_of(source.type or target.type)
+    if name_key(source.name, kind) == name_key(target.name, kind):
+        return Objection(Code.SELF_REFERENTIAL, f"Both ends are {source.name!r}.")
+    return None
+
+
+def _endpoint_types(claim: Candidate, scope: Scope) -> Verdict:
+    relation = scope.schema.relation(claim.type)
+    source, target = claim.source.type, claim.target.type
+    if relation.allows(source, target):
+        return None
+    if relation.allows(target, source) and (scope.setting.flip or relation.symmetric):
+        return claim if relation.symmetric else turned(claim, "flipped")
+    end, kind, allowed = "source", source, relation.source
+    if relation.allows(source, None):
+        end, kind, allowed = "target", target, relation.target
+    expected = f"; it takes {', '.join(allowed)}" if allowed and kind not in allowed else ""
+    return Objection(Code.ENDPOINT_TYPE, f"The {end} of {claim.type} cannot be {kind}{expected}.")
+
+
+def _patterns(claim: Candidate, scope: Scope) -> Verdict:
+    ends = claim.source.type, claim.target.type
+    orders = (ends, ends[::-1]) if scope.schema.relation(claim.type).symmetric else (ends,)
+    for source, label, target in scope.schema.patterns:
+        if label == claim.type and any(
+            a in (source, None) and b in (target, None) for a, b in orders
+        ):
+            return None
+    pattern = f"({ends[0]}, {claim.type}, {ends[1]})"
+    return Objection(Code.PATTERN_NOT_ALLOWED, f"{pattern} is not among the schema's patterns.")
+
+
+def _min_confidence(claim: Candidate, scope: Scope) -> Verdict:
+    own = scope.schema.relation(claim.type).min_confidence
+    least = (scope.setting.threshold or 0) if own is None else own
+    if claim.confidence is not None and claim.confidence < least:
+        return Objection(Code.LOW_CONFIDENCE, f"Confidence {claim.confidence} is under {least}.")
+    return None
+
+
+def _evidence(claim: Candidate, scope: Scope) -> Verdict:
+    if claim.unlocated_quote and not claim.spans:
+        reason = "Its quote is not in the document."
+    elif not claim.spans:
+        reason = f"No passage names both {claim.source.name!r} and {claim.target.name!r}."
+    elif len(claim.evidence) < scope.setting.min_length:
+        reason = f"The evidence is under {scope.setting.min_length} characters."
+    elif missing := scope.document.unnamed(claim.spans, claim.source, claim.target):
+        reason = f"The evidence does not name {' or '.join(repr(end.name) for end in missing)}."
+    else:
+        return None
+    return Objection(Code.MISSING_EVIDENCE, reason)
+
+
+def _cues(claim: Candidate, scope: Scope) -> Verdict:
+    cues = scope.schema.relation(claim.type).cues
+    if not cues:
+        return None
+    if found := find_cues(claim.evidence, cues):
+        return replace(claim, notes=(*claim.notes, f"cue: {found[0][0]}"))
+    reason = f"The evidence has no cue for {claim.type}, such as {', '.join(map(repr, cues[:4]))}."
+    return Objection(Code.MISSING_EVIDENCE, reason)
+
+
+def _negation(claim: Candidate, scope: Scope) -> Verdict:
+    cues = scope.schema.relation(claim.type).cues or [
+        word for word in in_words(claim.type).split() if word not in STOP_WORDS
+    ]
+    wary = scope.setting.hypotheticals
+    return denial(claim.evidence, cues, claim.source, claim.target, hypotheticals=wary)
+
+
+def _required_properties(claim: Candidate, scope: Scope) -> Verdict:
+    schema = scope.schema
+    holders = [(claim.type, claim.properties, schema.properties_of_relation(claim.type))]
+    for end in (claim.source, claim.target):
+        holders.append((repr(end.name), end.properties, schema.properties_of_entity(end.type)))
+    for holder, values, declared in holders:
+        if lacking := [
+            key for key, kind in declared.items() if kind.required and key not in values
+        ]:
+            return Objection(Code.MISSING_METADATA, f"{holder} lacks {', '.join(lacking)}.")
+    return None
+
+
+def _verify(claim: Candidate, scope: Scope) -> Verdict:
+    least = VERIFY_THRESHOLD if scope.setting.threshold is None else scope.setting.threshold
+    if claim.verified is None:
+        unscored = Objection(Code.NOT_VERIFIED, "No model has checked it yet. Build again.")
+        return replace(claim, flags=(*claim.flags, unscored))
+    if claim.verified < least:
+        reason = f"A model put the chance that the evidence states it at {claim.verified}."
+        return Objection(Code.NOT_VERIFIED, reason)
+    return None
+
+
+# most_specific compares claims with each other, so the judge applies it.
+CLAIM_RULES: dict[str, Callable[[Candidate, Scope], Verdict]] = {
+    "no_self_loops": _no_self_loops,
+    "endpoint_types": _endpoint_types,
+    "patterns": _patterns,
+    "min_confidence": _min_confidence,
+    "evidence": _evidence,
+    "cues": _cues,
+    "negation": _negation,
+    "required_properties": _required_properties,
+    "verify": _verify,
+}
+NEED_TEXT = frozenset({"evidence", "cues", "negation", "verify"})

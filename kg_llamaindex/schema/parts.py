@@ -1,0 +1,110 @@
+"""The parts of a schema: properties, entity types and relation types."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str) else () if value is None else value
+
+
+def named(value: Any) -> Any:
+    """Let a list of names stand for a mapping from names to nothing."""
+    if isinstance(value, list | tuple) and all(isinstance(name, str) for name in value):
+        return dict.fromkeys(value)
+    return value
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+Probability = Annotated[float, Field(ge=0, le=1)]
+
+
+class Part(BaseModel):
+    """A frozen model that refuses keys it does not know."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Described(Part):
+    """A part that may be written as its description alone."""
+
+    description: str = ""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_description(cls, value: Any) -> Any:
+        if value is None or isinstance(value, str):
+            return {"description": value or ""}
+        return value
+
+
+class Property(Described):
+    """A value that entities or relations can carry."""
+
+    type: Literal["text", "number", "integer", "boolean"] = "text"
+    required: bool = False
+    default: str | bool | int | float | None = None
+    max_length: int | None = Field(default=None, gt=0)
+    minimum: float | None = None
+    maximum: float | None = None
+
+    def fit(self, value: Any) -> Any:
+        """Return `value` in the declared type and within its bounds. Text that is neither stays."""
+        if self.type == "text":
+            return value[: self.max_length] if isinstance(value, str) else value
+        if self.type == "boolean":
+            words = {"true": True, "yes": True, "false": False, "no": False}
+            return words.get(str(value).strip().lower(), value)
+        try:
+            number = float(value)
+            whole = round(number)
+        except (TypeError, ValueError, OverflowError):
+            return value
+        if self.minimum is not None and number < self.minimum:
+            return self.fit(self.minimum)
+        if self.maximum is not None and number > self.maximum:
+            return self.fit(self.maximum)
+        return whole if self.type == "integer" and number == whole else number
+
+
+Properties = Annotated[dict[str, Property], BeforeValidator(named)]
+
+
+class EntityType(Described):
+    """A kind of entity."""
+
+    properties: Properties = {}
+    synonyms: Names = ()
+    compatible_with: str | None = None
+
+
+class RelationType(Described):
+    """A kind of relation. What it does not forbid is allowed."""
+
+    source: Names = ()
+    target: Names = ()
+    not_source: Names = ()
+    not_target: Names = ()
+    template: str | None = None
+    properties: Properties = {}
+    synonyms: Names = ()
+    cues: Names = ()
+    examples: Names = ()
+    category: str | None = None
+    min_confidence: Probability | None = None
+    symmetric: bool = False
+    inverse_of: str | None = None
+    displaces: Names = ()
+    one_value: bool = False
+    acyclic: bool = False
+
+    def allows(self, source: str | None, target: str | None) -> bool:
+        """Tell whether the relation can run between these types. An absent type fits anywhere."""
+        return _fits(source, self.source, self.not_source) and _fits(
+            target, self.target, self.not_target
+        )
+
+
+def _fits(kind: str | None, allowed: tuple[str, ...], forbidden: tuple[str, ...]) -> bool:
+    return kind is None or (kind not in forbidden and (not allowed or kind in allowed))

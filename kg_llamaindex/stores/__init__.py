@@ -1,0 +1,1 @@
+"""Where claims and the graph are kept."""

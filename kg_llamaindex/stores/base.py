@@ -1,0 +1,224 @@
+"""LlamaIndex's `PropertyGraphStore`, written once for every backend."""
+
+from asyncio import to_thread
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Self
+
+from llama_index.core.graph_stores.types import (
+    LabelledNode,
+    PropertyGraphStore,
+    Relation,
+    Triplet,
+)
+from llama_index.core.schema import BaseNode
+from llama_index.core.vector_stores.types import VectorStoreQuery
+
+from kg_llamaindex.derivation.contract import Backend, Reader, Writer
+from kg_llamaindex.derivation.lookup import find_passages
+from kg_llamaindex.errors import InputError
+from kg_llamaindex.rules.candidate import Rule
+from kg_llamaindex.stores import stock_reads, views
+from kg_llamaindex.stores.stock_writes import Edit, chunk_source, split_nodes
+
+Properties = dict[str, Any] | None
+Names = list[str] | None
+
+MAX_NAMESPACE_LENGTH = 100
+
+
+def checked_namespace(name: str) -> str:
+    """Return the name if it can be a namespace's."""
+    if not name.strip() or not name.isprintable() or len(name) > MAX_NAMESPACE_LENGTH:
+        raise InputError(
+            f"A namespace's name is 1 to {MAX_NAMESPACE_LENGTH} printable characters. "
+            f"Choose another than {name[:120]!r}."
+        )
+    return name
+
+
+class ClaimStore(PropertyGraphStore):
+    """Keeps what is written as claims, and the graph that follows from them. Each call is atomic.
+
+    A filter that is None is not applied, and an empty list matches nothing.
+    """
+
+    supports_vector_queries = True
+
+    def __init__(self, backend: Backend, rules: Sequence[Rule]) -> None:
+        self._backend = backend
+        self._rules = tuple(rules)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self._backend.location!r}, namespace={self.namespace!r})"
+
+    @property
+    def namespace(self) -> str:
+        """The part of the database that this store reads and writes."""
+        return self._backend.namespace
+
+    def close(self) -> None:
+        """Release connections."""
+        self._backend.close()
+
+    def drop(self) -> None:
+        """Remove the namespace with everything in it."""
+        self._backend.drop()
+
+    def get(self, properties: Properties = None, ids: Names = None) -> list[LabelledNode]:
+        """Return entities and chunks. `ids` also finds names and aliases, in any letter case."""
+        return self._backend.read(lambda reader: stock_reads.nodes(reader, properties, ids))
+
+    def get_triplets(
+        self,
+        entity_names: Names = None,
+        relation_names: Names = None,
+        properties: Properties = None,
+        ids: Names = None,
+    ) -> list[Triplet]:
+        """Return the triplets that pass every filter."""
+        filters = entity_names, relation_names, properties, ids
+        return self._backend.read(lambda reader: stock_reads.triplets(reader, *filters))
+
+    def get_rel_map(
+        self,
+        graph_nodes: list[LabelledNode],
+        depth: int = 2,
+        limit: int = 30,
+        ignore_rels: Names = None,
+    ) -> list[Triplet]:
+        """Return the triplets around some entities, with a warning if `limit` cuts them short."""
+        arguments = [node.id for node in graph_nodes], depth, limit, ignore_rels or ()
+        return self._backend.read(lambda reader: stock_reads.neighbourhood(reader, *arguments))
+
+    def get_llama_nodes(self, node_ids: list[str]) -> list[BaseNode]:
+        """Return chunks as text nodes."""
+
+        def work(reader: Reader) -> list[BaseNode]:
+            found = find_passages(reader, node_ids)
+            ordered = (found[id_] for id_ in dict.fromkeys(node_ids) if id_ in found)
+            return [views.text_node(*pair) for pair in views.with_headers(reader, ordered)]
+
+        return self._backend.read(work)
+
+    def vector_query(
+        self, query: VectorStoreQuery, **kwargs: Any
+    ) -> tuple[list[LabelledNode], list[float]]:
+        """Return the nearest entities, with their cosine similarities."""
+        return self._backend.read(lambda reader: stock_reads.nearest(reader, query))
+
+    def structured_query(self, query: str, param_map: Properties = None) -> Any:
+        """Refuse: this store has no query language."""
+        raise InputError("Cypher needs a Neo4j store. Use get_triplets or get_rel_map here.")
+
+    def upsert_llama_nodes(self, llama_nodes: list[BaseNode]) -> None:
+        """Store chunks, each standing for a document."""
+        chunks = [(chunk_source(node), node.embedding) for node in llama_nodes]
+        self._edit(lambda edit, _: edit.put_chunks(chunks), llama_nodes)
+
+    def upsert_nodes(self, nodes: Sequence[LabelledNode]) -> None:
+        """Store chunks, and entities as mentions."""
+        chunks, entities = split_nodes(nodes)
+
+        def work(edit: Edit, _: Writer) -> None:
+            edit.put_chunks([(chunk_source(node), node.embedding) for node in chunks])
+            edit.put_entities(entities)
+
+        self._edit(work, nodes)
+
+    def upsert_relations(self, relations: list[Relation]) -> None:
+        """Store relations as claims of the chunk in their `triplet_source_id`, or as manual ones."""
+        self._edit(lambda edit, _: edit.put_relations(relations))
+
+    def delete(
+        self,
+        entity_names: Names = None,
+        relation_names: Names = None,
+        properties: Properties = None,
+        ids: Names = None,
+    ) -> None:
+        """Remove the claims behind everything that matches any one of the filters."""
+
+        def work(edit: Edit, writer: Writer) -> None:
+            matched = stock_reads.nodes(writer, properties, None) if properties else []
+            chosen = [*(ids or ()), *(node.id for node in matched)]
+            edit.delete_entities(
+                stock_reads.entities_named(writer, [*(entity_names or ()), *chosen])
+            )
+            if relation_names or properties:
+                edit.delete_claims(relation_names or (), properties)
+            edit.delete_chunks(chosen)
+
+        self._edit(work)
+
+    def delete_llama_nodes(self, node_ids: Names = None, ref_doc_ids: Names = None) -> None:
+        """Remove chunks or documents. An entity that others mention stays."""
+        self._edit(lambda edit, _: edit.delete_chunks(node_ids or (), set(ref_doc_ids or ())))
+
+    async def aget(self, properties: Properties = None, ids: Names = None) -> list[LabelledNode]:
+        return await to_thread(self.get, properties, ids)
+
+    async def aget_triplets(
+        self,
+        entity_names: Names = None,
+        relation_names: Names = None,
+        properties: Properties = None,
+        ids: Names = None,
+    ) -> list[Triplet]:
+        return await to_thread(self.get_triplets, entity_names, relation_names, properties, ids)
+
+    async def aget_rel_map(
+        self,
+        graph_nodes: list[LabelledNode],
+        depth: int = 2,
+        limit: int = 30,
+        ignore_rels: Names = None,
+    ) -> list[Triplet]:
+        return await to_thread(self.get_rel_map, graph_nodes, depth, limit, ignore_rels)
+
+    async def aget_llama_nodes(self, node_ids: list[str]) -> list[BaseNode]:
+        return await to_thread(self.get_llama_nodes, node_ids)
+
+    async def avector_query(
+        self, query: VectorStoreQuery, **kwargs: Any
+    ) -> tuple[list[LabelledNode], list[float]]:
+        return await to_thread(self.vector_query, query)
+
+    async def astructured_query(self, query: str, param_map: Properties = None) -> Any:
+        return await to_thread(self.structured_query, query, param_map)
+
+    async def aupsert_nodes(self, nodes: list[LabelledNode]) -> None:
+        await to_thread(self.upsert_nodes, nodes)
+
+    async def aupsert_relations(self, relations: list[Relation]) -> None:
+        await to_thread(self.upsert_relations, relations)
+
+    async def adelete(
+        self,
+        entity_names: Names = None,
+        relation_names: Names = None,
+        properties: Properties = None,
+        ids: Names = None,
+    ) -> None:
+        await to_thread(self.delete, entity_names, relation_names, properties, ids)
+
+    async def adelete_llama_nodes(self, node_ids: Names = None, ref_doc_ids: Names = None) -> None:
+        await to_thread(self.delete_llama_nodes, node_ids, ref_doc_ids)
+
+    def _edit(
+        self, change: Callable[[Edit, Writer], None], nodes: Iterable[BaseNode | LabelledNode] = ()
+    ) -> None:
+        def work(writer: Writer) -> list[str]:
+            edit = Edit(writer, self._rules)
+            change(edit, writer)
+            return edit.finish()
+
+        size = next((len(node.embedding) for node in nodes if node.embedding), None)
+        if gone := self._backend.write(work, size):
+            self._backend.replies.forget(gone)
+            self._backend.scrub()

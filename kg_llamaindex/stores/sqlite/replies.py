@@ -1,0 +1,72 @@
+"""The reply cache of a SQLite store.
+
+It is a file of its own, so that saving a reply never waits for a document's transaction.
+"""
+
+import threading
+from collections.abc import Collection
+from pathlib import Path
+
+from kg_llamaindex.derivation.records import encode
+from kg_llamaindex.stores.sqlite.database import IN_MEMORY, Database
+
+SUFFIX = "-replies"
+
+_TABLES = """
+CREATE TABLE replies (
+    namespace TEXT, request TEXT, document TEXT, reply TEXT, UNIQUE (namespace, request, document));
+CREATE INDEX replies_of_document ON replies (namespace, document)
+"""
+
+
+class SQLiteReplies:
+    """Creates its file when the first reply arrives."""
+
+    def __init__(self, store: str, namespace: str) -> None:
+        self._path = store if store == IN_MEMORY else store + SUFFIX
+        self._namespace = namespace
+        self._database: Database | None = None
+        self._lock = threading.Lock()
+
+    def get(self, request: str, document: str) -> str | None:
+        sql = """SELECT reply, document FROM replies WHERE namespace = ? AND request = ?
+                 ORDER BY document != ? LIMIT 1"""
+        found = self._query(sql, request, document)
+        if found and document and found[0][1] != document:
+            self.put(request, document, found[0][0])
+        return found[0][0] if found else None
+
+    def put(self, request: str, document: str, reply: str) -> None:
+        with self._open().transaction(write=True) as db:
+            row = self._namespace, request, document, reply
+            db.execute("INSERT OR REPLACE INTO replies VALUES (?, ?, ?, ?)", row)
+
+    def forget(self, documents: Collection[str]) -> None:
+        if documents and self._exists():
+            sql = """DELETE FROM replies
+                     WHERE namespace = ? AND document IN (SELECT value FROM json_each(?))"""
+            with self._open().transaction(write=True) as db:
+                db.execute(sql, (self._namespace, encode(list(documents))))
+            self._open().scrub()
+
+    def documents(self) -> set[str]:
+        rows = self._query("SELECT DISTINCT document FROM replies WHERE namespace = ?")
+        return {row[0] for row in rows}
+
+    def close(self) -> None:
+        if self._database:
+            self._database.close()
+
+    def _exists(self) -> bool:
+        return self._database is not None or Path(self._path).exists()
+
+    def _open(self) -> Database:
+        with self._lock:
+            self._database = self._database or Database(self._path, _TABLES)
+            return self._database
+
+    def _query(self, sql: str, *values: str) -> list[tuple[str, ...]]:
+        if not self._exists():
+            return []
+        with self._open().transaction(write=False) as db:
+            return db.execute(sql, (self._namespace, *values)).fetchall()

@@ -1,0 +1,105 @@
+"""The graph as LlamaIndex's nodes and relations."""
+
+from collections.abc import Collection, Iterable
+from typing import Any
+
+from llama_index.core.graph_stores.types import (
+    TRIPLET_SOURCE_KEY,
+    ChunkNode,
+    EntityNode,
+    Relation,
+    Triplet,
+)
+from llama_index.core.schema import NodeRelationship, RelatedNodeInfo, TextNode
+
+from kg_llamaindex.derivation import records
+from kg_llamaindex.derivation.contract import Reader
+from kg_llamaindex.derivation.graph import Edge, Entity, Passage, document_of
+from kg_llamaindex.derivation.lookup import ends_of
+from kg_llamaindex.derivation.records import Header
+from kg_llamaindex.extraction.nodes import UNTYPED
+
+
+class StoredEntity(EntityNode):
+    """An entity whose id holds its type, so that two things of one name stay two."""
+
+    entity_id: str
+
+    @property
+    def id(self) -> str:
+        """The readable, unique id."""
+        return self.entity_id
+
+
+def entity_node(entity: Entity, chunk: str | None = None) -> StoredEntity:
+    """Return an entity as a node."""
+    own = {
+        "aliases": entity.aliases or None,
+        "confidence": entity.confidence,
+        TRIPLET_SOURCE_KEY: chunk,
+    }
+    return StoredEntity(
+        entity_id=entity.id,
+        name=entity.name,
+        label=entity.type or UNTYPED,
+        properties=entity.properties | _given(own),
+    )
+
+
+def triplets(reader: Reader, edges: Collection[Edge]) -> list[Triplet]:
+    """Return edges as triplets.
+
+    Stock retrievers show the chunk named on the subject, so that names one that states the edge.
+    """
+    ends = ends_of(reader, [edge.id for edge in edges])
+    found: list[Triplet] = []
+    for edge in edges:
+        lead, source, target = edge.lead, ends[edge.id.source], ends[edge.id.target]
+        chunk = lead.chunk if lead.text else None
+        own: dict[str, Any] = {"confidence": lead.confidence, "occurrences": edge.occurrences}
+        if chunk:
+            own |= {TRIPLET_SOURCE_KEY: chunk, "document": lead.document, "page": lead.page}
+        if lead.grounded:
+            own |= {"evidence": lead.text, "evidence_start": lead.start, "evidence_end": lead.end}
+        properties = edge.properties | _given(own)
+        relation = Relation(
+            label=edge.id.type, source_id=source.id, target_id=target.id, properties=properties
+        )
+        found.append((entity_node(source, chunk), relation, entity_node(target, chunk)))
+    return found
+
+
+def with_headers(reader: Reader, passages: Iterable[Passage]) -> list[tuple[Passage, Header]]:
+    """Pair each passage with its document's header."""
+    listed = list(passages)
+    headers = records.HEADERS.get(reader, {document_of(passage.key) for passage in listed})
+    return [(passage, headers[document_of(passage.key)]) for passage in listed]
+
+
+def ref_doc_id(header: Header) -> str:
+    """Return the LlamaIndex document that a stored document's chunks belong to."""
+    return (header.origin if header.chunks == (header.id,) else None) or header.id
+
+
+def chunk_node(passage: Passage, header: Header) -> ChunkNode:
+    """Return a passage as a node of the graph."""
+    properties = header.metadata | {"ref_doc_id": ref_doc_id(header)}
+    return ChunkNode(text=passage.text, id_=passage.id, properties=properties)
+
+
+def text_node(passage: Passage, header: Header) -> TextNode:
+    """Return a passage as a node for retrievers and query engines."""
+    return TextNode(
+        id_=passage.id,
+        text=passage.text,
+        metadata=dict(header.metadata),
+        excluded_llm_metadata_keys=list(header.hidden_keys),
+        excluded_embed_metadata_keys=list(header.metadata),
+        start_char_idx=passage.start,
+        end_char_idx=passage.start + len(passage.text),
+        relationships={NodeRelationship.SOURCE: RelatedNodeInfo(node_id=ref_doc_id(header))},
+    )
+
+
+def _given(values: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if value is not None}
