@@ -10,7 +10,7 @@ from llama_index.core.schema import Document
 from kg_llamaindex.claims import Failure
 from kg_llamaindex.errors import InputError
 
-_SUFFIXES = (".txt", ".md", ".markdown")
+_SUFFIXES = (".txt", ".md", ".markdown", ".pdf")
 
 
 def find_files(paths: Iterable[str | Path], *, store: Path | None = None) -> list[Path]:
@@ -30,7 +30,17 @@ def read_files(files: Iterable[Path]) -> Iterator[Document | Failure]:
     """Yield a document for each file, or the reason why there is none."""
     for file in files:
         try:
+            if file.suffix.lower() == ".pdf":
+                from kg_llamaindex.documents.readers.pdf.reader import read_pdf
+
+                content = read_pdf(file.read_bytes())
+                paged = {"file_path": str(file), "file_name": file.name}
+                extra = {"title": content.title, "page_offsets": list(content.pages)}
+                yield Document(id_=str(file), text=content.text, metadata=paged | extra)
+                continue
             text = file.read_bytes().decode("utf-8-sig")
+        except InputError as error:
+            yield Failure(str(file), str(error))
         except (OSError, UnicodeDecodeError) as error:
             yield Failure(str(file), f"It cannot be read as UTF-8 text: {error}")
         else:

@@ -1,0 +1,1 @@
+"""One reader a format: bytes in, text out. A reader refuses a file by raising InputError."""

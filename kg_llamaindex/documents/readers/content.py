@@ -1,0 +1,78 @@
+"""What a reader returns, and the pieces from which readers write it."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from kg_llamaindex.documents.storable import MAX_DOCUMENT_LENGTH
+from kg_llamaindex.errors import InputError
+
+_INVISIBLE = re.compile("[\0-\x08\x0e-\x1b\x7f\xad\u200b\ufeff]")
+
+
+@dataclass(frozen=True)
+class Content:
+    """The text of one document. `key` tells it from the others in a file that holds several."""
+
+    text: str
+    title: str = ""
+    pages: tuple[int, ...] = ()
+    metadata: Mapping[str, object] = field(default_factory=dict)
+    key: str | None = None
+    unread: tuple[str, ...] = ()
+    """The parts that were left out, each with its cause."""
+
+
+def one_line(text: str) -> str:
+    """Return text without invisible characters and with single spaces between its words."""
+    return " ".join(_INVISIBLE.sub("", text).split())
+
+
+def heading(text: str, level: int = 1) -> str:
+    """Return a Markdown heading, or nothing for blank text."""
+    text = one_line(text)
+    return f"{'#' * min(max(level, 1), 6)} {text}" if text else ""
+
+
+def paragraphs(blocks: Iterable[str]) -> str:
+    """Join blocks with blank lines, stopping as soon as they are too long for one document."""
+    kept, length = [], -2
+    for block in filter(None, blocks):
+        length += len(block) + 2
+        check_length(length)
+        kept.append(block)
+    return "\n\n".join(kept)
+
+
+def paged(pages: Iterable[str], title: str = "") -> Content:
+    """Join pages, noting where each starts. A blank page starts where the next one does."""
+    texts = list(pages)
+    text = paragraphs(texts)
+    offsets, offset = [], 0
+    for page in texts:
+        offsets.append(min(offset, len(text)))
+        offset += len(page) + 2 if page else 0
+    return Content(text, title, tuple(offsets))
+
+
+def check_length(length: int) -> None:
+    """Refuse text that is too long for one document."""
+    if length > MAX_DOCUMENT_LENGTH:
+        raise InputError(
+            f"Its text is over the limit of {MAX_DOCUMENT_LENGTH:,} characters. "
+            "Split it into several files."
+        )
+
+
+def real_title(title: str) -> str:
+    """Return a title property, unless it is a file name or an authoring program's default."""
+    title = one_line(title)
+    return "" if _PLACEHOLDER.search(title) else title
+
+
+_PLACEHOLDER = re.compile(
+    r"^Microsoft \w+ - |\.(?:docx?|pdf|pptx?|xlsx?|rtf|txt|indd|dvi|tex|qxd|html?)$"
+    r"|^\(?(?:untitled|anonymous|unspecified|title|(?:word |untitled )?document|slide"
+    r"|(?:powerpoint[ -])?pr[eäé]sentation)\)? ?\d*$",
+    re.IGNORECASE,
+)

@@ -1,0 +1,1 @@
+"""PDF pages to positioned lines, and lines to paragraphs."""
