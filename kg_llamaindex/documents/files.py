@@ -1,59 +1,194 @@
 """Finds and reads the files under some paths."""
 
-import json
+import logging
+import os
+import stat
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
-
-from llama_index.core.schema import Document
+from typing import TYPE_CHECKING, Any
 
 from kg_llamaindex.claims import Failure
+from kg_llamaindex.documents.readers.content import Content
+from kg_llamaindex.documents.readers.formats import JSON_LINES, SUFFIXES, check_size, read_content
+from kg_llamaindex.documents.readers.json_lines import read_json_lines
+from kg_llamaindex.documents.records import parse_records
+from kg_llamaindex.documents.storable import storable_text
 from kg_llamaindex.errors import InputError
 
-_SUFFIXES = (".txt", ".md", ".markdown", ".pdf")
+if TYPE_CHECKING:
+    from llama_index.core.schema import Document
+
+logger = logging.getLogger(__name__)
+
+UNREAD_KEY = "unread"
+"""Metadata that lists the parts of a file that were left out, such as scanned pages."""
+
+# Office and LibreOffice mark an open file with a small one beside it. __MACOSX holds no content.
+_SKIPPED = (".", "~$", "__MACOSX")
+_STORE_COMPANIONS = ("-wal", "-shm", "-journal")
 
 
 def find_files(paths: Iterable[str | Path], *, store: Path | None = None) -> list[Path]:
-    """Return the files among `paths` and under them, resolved and sorted, without hidden ones."""
-    found = set()
+    """Return the files among `paths` and the documents under them, resolved and sorted.
+
+    A folder that cannot be listed is returned too, so that `read_files` reports it.
+    """
+    found: set[Path] = set()
+    unsupported: set[Path] = set()
+    visited: set[Path] = set()
     for path in map(Path, paths):
-        if not path.exists():
-            raise InputError(f"There is no file or folder {path}. Check the path.")
-        for file in path.rglob("*") if path.is_dir() else [path]:
-            is_hidden = any(part.startswith(".") for part in file.relative_to(path).parts)
-            if file.is_file() and not is_hidden and (file == path or file.suffix in _SUFFIXES):
-                found.add(file.resolve())
-    return sorted(found - {store})
-
-
-def read_files(files: Iterable[Path]) -> Iterator[Document | Failure]:
-    """Yield a document for each file, or the reason why there is none."""
-    for file in files:
         try:
-            if file.suffix.lower() == ".pdf":
-                from kg_llamaindex.documents.readers.pdf.reader import read_pdf
-
-                content = read_pdf(file.read_bytes())
-                paged = {"file_path": str(file), "file_name": file.name}
-                extra = {"title": content.title, "page_offsets": list(content.pages)}
-                yield Document(id_=str(file), text=content.text, metadata=paged | extra)
-                continue
-            text = file.read_bytes().decode("utf-8-sig")
-        except InputError as error:
-            yield Failure(str(file), str(error))
-        except (OSError, UnicodeDecodeError) as error:
-            yield Failure(str(file), f"It cannot be read as UTF-8 text: {error}")
+            is_folder = stat.S_ISDIR(mode := path.stat().st_mode)
+        except (FileNotFoundError, NotADirectoryError, ValueError) as error:
+            raise InputError(f"There is no file or folder {path}. Check the path.") from error
+        except OSError as error:
+            raise InputError(f"{path}: {_cannot_open(error)}") from error
+        if is_folder:
+            for file, is_wanted in _walk(path.resolve(), visited):
+                (found if is_wanted else unsupported).add(file)
+        elif stat.S_ISREG(mode):
+            found.add(path.resolve())
         else:
-            metadata = {"file_path": str(file), "file_name": file.name}
-            yield Document(id_=str(file), text=text, metadata=metadata)
+            raise InputError(f"{path} is a pipe or a device. Save its content as a file.")
+    store = store and store.resolve()
+    left_out = Counter(
+        file.suffix.lower() or "without a suffix"
+        for file in unsupported - found
+        if not _is_store(file, store)
+    )
+    if left_out:
+        counts = ", ".join(f"{count:,} {suffix}" for suffix, count in sorted(left_out.items()))
+        logger.info("Left out files of unsupported kinds: %s", counts)
+    return sorted(file for file in found if not _is_store(file, store))
+
+
+def document_id(path: str | Path, root: Path | None = None) -> str:
+    """Return a file's resolved POSIX path: relative to `root` if it is under it, or absolute."""
+    resolved = Path(os.path.realpath(path))
+    if root is not None and resolved.is_relative_to(base := os.path.realpath(root)):
+        resolved = resolved.relative_to(base)
+    return _printable(resolved.as_posix())
+
+
+def read_files(
+    files: Iterable[Path], *, root: Path | None = None
+) -> "Iterator[Document | Failure]":
+    """Yield the documents in each file, or the reason why one cannot be read."""
+    for file in map(Path, files):
+        id_ = document_id(file, root)
+        try:
+            for content in _contents(file):
+                if isinstance(content, Content):
+                    yield _document(content, id_, _printable(file.name))
+                else:
+                    yield Failure(f"{id_}:{content[0]}", storable_text(content[1]))
+        except InputError as error:
+            yield Failure(id_, storable_text(str(error)))
+        except OSError as error:
+            yield Failure(id_, _cannot_open(error))
 
 
 def read_records(file: Path) -> Iterator[tuple[str, Any] | Failure]:
-    """Yield the place and value of each line of a JSON Lines file."""
-    with file.open(encoding="utf-8-sig") as lines:
-        for number, line in enumerate(lines, 1):
+    """Yield the place, as `file:line`, and the value of each record in a JSON Lines file."""
+    name = _printable(str(file))
+    try:
+        with Path(file).open("rb") as stream:
+            for line, value, problem in parse_records(stream):
+                yield Failure(f"{name}:{line}", problem) if problem else (f"{name}:{line}", value)
+    except InputError as error:
+        yield Failure(name, str(error))
+    except OSError as error:
+        yield Failure(name, _cannot_open(error))
+
+
+def _walk(top: Path, visited: set[Path]) -> Iterator[tuple[Path, bool]]:
+    """Yield each file under a folder, and whether it is to be read."""
+    folders = [top]
+    while folders:
+        folder = folders.pop()
+        if folder in visited:
+            continue
+        visited.add(folder)
+        try:
+            entries = [entry for entry in folder.iterdir() if not entry.name.startswith(_SKIPPED)]
+        except OSError:
+            yield folder, True
+            continue
+        for entry in entries:
+            is_wanted = entry.suffix.lower() in SUFFIXES
             try:
-                if line.strip():
-                    yield f"{file}:{number}", json.loads(line)
-            except (ValueError, RecursionError) as error:
-                yield Failure(f"{file}:{number}", f"This line is not JSON: {error}")
+                mode = entry.stat().st_mode
+            except PermissionError:
+                yield entry, is_wanted or not entry.suffix
+                continue
+            except OSError as error:
+                if is_wanted:
+                    logger.warning("Left out %s: %s", entry, error.strerror)
+                continue
+            target = entry.resolve() if entry.is_symlink() else entry
+            if stat.S_ISREG(mode):
+                yield target, is_wanted
+            # A link to a folder above is a loop, and would take in everything beside it.
+            elif stat.S_ISDIR(mode) and not top.is_relative_to(target):
+                folders.append(target)
+
+
+def _is_store(file: Path, store: Path | None) -> bool:
+    if store is None or not file.is_relative_to(store.parent) or file == store.parent:
+        return False
+    name = file.relative_to(store.parent).parts[0]
+    rest = name.removeprefix(store.name)
+    return rest != name and (rest in ("", *_STORE_COMPANIONS) or rest.startswith("-replies"))
+
+
+def _contents(file: Path) -> Iterator[Content | tuple[int, str]]:
+    status = file.stat()
+    if stat.S_ISDIR(status.st_mode):
+        # For a folder that cannot be listed, this raises the cause.
+        os.scandir(file).close()
+    if not stat.S_ISREG(status.st_mode):
+        raise InputError("It is not a regular file. Name the files to be read.")
+    if file.suffix.lower() not in JSON_LINES:
+        check_size(status.st_size, file.suffix)
+        yield read_content(file.read_bytes(), file.suffix)
+        return
+    with file.open("rb") as stream:
+        contents = read_json_lines(stream)
+        if (first := next(contents, None)) is None:
+            raise InputError("It is empty. Remove it, or copy it again.")
+        yield first
+        yield from contents
+
+
+def _document(content: Content, file_id: str, name: str) -> "Document":
+    # Importing LlamaIndex takes seconds, which finding files and reading records do without.
+    from llama_index.core.schema import Document
+
+    from kg_llamaindex.documents.sources import PAGES_KEY
+
+    own = {"title": content.title, PAGES_KEY: list(content.pages), UNREAD_KEY: list(content.unread)}
+    metadata = {key: value for key, value in content.metadata.items() if key != PAGES_KEY}
+    metadata |= {key: value for key, value in own.items() if value}
+    metadata |= {"file_path": file_id, "file_name": name}
+    if content.unread:
+        more = f"; and {len(content.unread) - 3} more" if len(content.unread) > 3 else ""
+        logger.warning("Read only part of %s: %s%s", file_id, "; ".join(content.unread[:3]), more)
+    hidden = [key for key in ("file_path", PAGES_KEY, UNREAD_KEY) if key in metadata]
+    return Document(
+        id_=file_id if content.key is None else f"{file_id}#{storable_text(content.key)}",
+        text=storable_text(content.text),
+        metadata=metadata,
+        excluded_llm_metadata_keys=hidden,
+        excluded_embed_metadata_keys=list(hidden),
+    )
+
+
+def _printable(name: str) -> str:
+    """Spell out the bytes of a name that is not UTF-8, which no store could hold."""
+    return os.fsencode(name).decode("utf-8", "backslashreplace")
+
+
+def _cannot_open(error: OSError) -> str:
+    remedy = "its permissions" if isinstance(error, PermissionError) else "the path"
+    return f"It cannot be opened: {error.strerror or error}. Check {remedy}."
