@@ -44,6 +44,9 @@ _MISPLACED = re.compile(
     rf"(?<={_LETTER})[‘“”„•€£¥§©±×÷«»¿¡ºªµ¼½¾²³°®™](?={_LETTER})|[¿¡](?!\w)|[£¥³](?={_LETTER})"
 )
 _WORD = re.compile(rf"{_LETTER}+")
+# Turkish has ğ, ı and ş where cp1252 has Icelandic letters, but has no acute accents.
+_TURKISH = re.compile(rb"[\xf0\xfd\xfe]")
+_ICELANDIC = re.compile(rb"[\xe1\xe9\xed\xf3\xfa]")
 _RUN = re.compile(r"[^\0-\x7f]{2,}")
 
 
@@ -52,6 +55,8 @@ def guess_code_page(sample: bytes) -> str:
     oddities = {name: _oddity(sample.decode(name, "replace"), _LATIN[name]) for name in _LATIN}
     # Names from several languages in one Western file are more usual than another code page.
     oddities["cp1252"] -= 0.1
+    if _TURKISH.search(sample) and not _ICELANDIC.search(sample):
+        oddities["cp1254"] -= 0.2
     latin = min(oddities, key=oddities.__getitem__)
     if oddities[latin] <= 0.2:
         return latin
@@ -81,6 +86,7 @@ def _oddity(text: str, alphabets: tuple[str, ...]) -> float:
     )
     unknown = sum(n for c, n in letters.items() if c.lower() not in "".join(alphabets) + "šž")
     faults += foreign / 5 + unknown / 2 + len(_MISPLACED.findall(text))
+    faults += sum(len(run) for run in _RUN.findall(text) if len(set(run)) > 3)
     for word in _WORD.findall(text):
         if not word.isascii():
             accented = sum(character > "\x7f" for character in word)

@@ -85,11 +85,11 @@ def _unicode_form(head: bytes) -> str | None:
             with suppress(UnicodeDecodeError):
                 head[: len(head) // 4 * 4].decode(encoding)
                 return encoding
-    encoding = "utf-16-le" if odd > even else "utf-16-be"
+    orders = ("utf-16-le", "utf-16-be") if odd >= even else ("utf-16-be", "utf-16-le")
     if abs(even - odd) > len(head) / 8:
-        return encoding
+        return orders[0]
     # In other scripts than Latin, only spaces, digits and line ends have a zero byte.
-    if even or odd:
+    for encoding in orders if even or odd else ():
         text = head.decode(encoding, "replace")[:-1]
         is_clean = "\ufffd" not in text and "".join(text.split()).isprintable()
         narrow = head.decode("utf-8", "replace").replace("\0", "")

@@ -154,11 +154,7 @@ def _contents(file: Path) -> Iterator[Content | tuple[int, str]]:
         yield read_content(file.read_bytes(), file.suffix)
         return
     with file.open("rb") as stream:
-        contents = read_json_lines(stream)
-        if (first := next(contents, None)) is None:
-            raise InputError("It is empty. Remove it, or copy it again.")
-        yield first
-        yield from contents
+        yield from read_json_lines(stream)
 
 
 def _document(content: Content, file_id: str, name: str) -> "Document":

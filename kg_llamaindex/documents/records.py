@@ -7,6 +7,7 @@ from typing import Any, BinaryIO, NamedTuple
 
 from kg_llamaindex.documents.encodings import decode_stream
 from kg_llamaindex.documents.storable import MAX_DOCUMENT_LENGTH
+from kg_llamaindex.errors import InputError
 
 # Room for the longest document, with its escapes and facts.
 MAX_RECORD_LENGTH = 2 * MAX_DOCUMENT_LENGTH
@@ -15,7 +16,8 @@ MAX_BAD_RECORDS_IN_A_ROW = 100
 
 _DECODER = json.JSONDecoder()
 # Files that were joined end to end keep their byte order marks and end-of-file marks.
-_BETWEEN = re.compile(r"[\s,\ufeff\x1a\x1e]*")
+# A model's reply keeps its code fence.
+_BETWEEN = re.compile(r"(?:[\s,\ufeff\x1a\x1e]++|```\w*)*+")
 _ARRAY_OF_RECORDS = re.compile(r"\[(?:[ \t]*\n|\s*[{\]])")
 _AFTER_SCALAR = re.compile(r"[ \t]*(?:[\n,\]]|\Z)")
 _REST_OF_LINE = re.compile(r"[^\n]*")
@@ -35,10 +37,12 @@ class Record(NamedTuple):
 
 
 def parse_records(stream: BinaryIO) -> Iterator[Record]:
-    """Yield each record, going on after a bad one. Raises InputError if the data is not text."""
+    """Yield each record, going on after a bad one. Binary or empty data raises InputError."""
     text = _Window(decode_stream(stream))
     is_in_array = False
     bad = 0
+    if not text.skip(_BETWEEN):
+        raise InputError("It is empty. Remove it, or copy it again.")
     while text.skip(_BETWEEN):
         if not is_in_array and _ARRAY_OF_RECORDS.match(text.buffer, text.place):
             is_in_array = True

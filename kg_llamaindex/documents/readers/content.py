@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from kg_llamaindex.documents.storable import MAX_DOCUMENT_LENGTH
 from kg_llamaindex.errors import InputError
 
-_INVISIBLE = re.compile("[\0-\x08\x0e-\x1b\x7f\xad\u200b\ufeff]")
+# Terminal colour codes, then control characters and others that take no space.
+_INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\0-\x08\x0e-\x1b\x7f\xad\u200b\ufeff]")
 
 
 @dataclass(frozen=True)

@@ -16,12 +16,15 @@ from kg_llamaindex.errors import InputError
 # Commas come last because they are the likeliest to be part of a value.
 _DELIMITERS = "\t;|,"
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
+_FENCED = re.compile(r"\s*```\w*\n(.*\n)```\s*", re.DOTALL)
 _EXCEL_TEXT = re.compile(r'="(.*)"')
 
 
 def read_delimited(data: bytes) -> Content:
     """Return a paragraph for each row, in which the values follow their columns' names."""
     text = decode(data)
+    if fenced := _FENCED.fullmatch(text):
+        text = "\n" + fenced[1]
     # The limit is the process's, so it is only ever raised.
     csv.field_size_limit(max(csv.field_size_limit(), MAX_DOCUMENT_LENGTH))
     if hint := _EXCEL_HINT.match(text):

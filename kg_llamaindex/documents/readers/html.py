@@ -25,7 +25,7 @@ _ROLES = frozenset({"navigation", "banner", "contentinfo", "search", "menu", "me
 _FURNITURE = re.compile(
     r"nav|navbar|navigation|navbox|breadcrumbs?(?:-section)?|toc|toc-macro|skip-link|headerlink"
     r"|cookie-(?:banner|consent|notice)|noprint|catlinks|printfooter|page-metadata"
-    r"|mw-(?:editsection|jump-link|cite-backlink|indicators)"
+    r"|mw-(?:portlet|editsection|jump-link|cite-backlink|indicators)"
 )
 _HIDDEN = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 _BLOCKS = frozenset(

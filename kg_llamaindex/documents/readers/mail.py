@@ -21,6 +21,7 @@ ReadAttachment = Callable[[bytes, str], Content]
 
 _HEADERS = ("From", "To", "Cc", "Date")
 _ENCRYPTED = ("multipart/encrypted", "application/pkcs7-mime", "application/x-pkcs7-mime")
+_ENCODED_WORDS = re.compile(r"=\?[^?\s]+\?[bqBQ]\?[^?]*\?=(?: ?=\?[^?\s]+\?[bqBQ]\?[^?]*\?=)*")
 _MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
@@ -134,6 +135,3 @@ def _words(match: re.Match[str]) -> str:
         return str(make_header(decode_header(match[0])))
     except (LookupError, ValueError, HeaderParseError):
         return match[0]
-
-
-_ENCODED_WORDS = re.compile(r"=\?[^?\s]+\?[bqBQ]\?[^?]*\?=(?: ?=\?[^?\s]+\?[bqBQ]\?[^?]*\?=)*")

@@ -64,7 +64,7 @@ def _table(table: Element) -> Iterator[str]:
             text = " ".join(_paragraphs(cell))
             if cell.get("vMerge") in ("1", "true") and grid and len(values) < len(grid[-1]):
                 text = grid[-1][len(values)]
-            elif cell.get("hMerge") in ("1", "true") and has_header and values and not grid:
+            elif cell.get("hMerge") in ("1", "true") and has_header and values and len(grid) < 2:
                 text = values[-1]
             values.append(text)
         grid.append(values)

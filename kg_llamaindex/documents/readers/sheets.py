@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 import python_calamine as calamine
 
+from kg_llamaindex.documents.encodings import decode
 from kg_llamaindex.documents.readers.archive import (
     OLE_SIGNATURE,
     Archive,
@@ -14,6 +15,8 @@ from kg_llamaindex.documents.readers.archive import (
     check_not_encrypted,
 )
 from kg_llamaindex.documents.readers.content import Content, heading, one_line, paragraphs
+from kg_llamaindex.documents.readers.delimited import read_delimited
+from kg_llamaindex.documents.readers.html import read_html
 from kg_llamaindex.documents.readers.tables import sheet_rows
 from kg_llamaindex.errors import InputError
 
@@ -51,10 +54,6 @@ def read_sheets(data: bytes) -> Content:
 
 def _disguised(data: bytes) -> Content:
     """Read the HTML or tab-separated text that web applications export under the name .xls."""
-    from kg_llamaindex.documents.encodings import decode
-    from kg_llamaindex.documents.readers.delimited import read_delimited
-    from kg_llamaindex.documents.readers.html import read_html
-
     head = decode(data)[:10_000].lower()
     if "<table" in head and "<workbook" not in head:
         return read_html(data)

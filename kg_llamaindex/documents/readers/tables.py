@@ -3,12 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 
 Row = Sequence[str]
 
 _FIGURE = re.compile(r"[-+−(]?[$€£¥]? ?\d[\d.,' /:-]*[%)]? ?[$€£]?")
 _PERIOD = re.compile(r"(?:19|20)\d\d(?:[-/]\d\d?){0,2}")
+_UNIT = re.compile(r"[$€£¥%]|\[[^\d\]]{1,10}\]|\([^\d)]{1,6}\)")
 _SAMPLE = 200
 _MAX_HEADER = 100
 
@@ -22,7 +23,14 @@ def sheet_rows(rows: Sequence[Row], *, several: bool = False) -> Iterator[str]:
         filled = [row for row in table if any(row)]
         start = _first_full_row(filled)
         yield from (_unnamed(row) for row in filled[:start])
-        yield from table_rows(filled[start:], has_header=is_header(filled[start:]))
+        end = len(filled)
+        while end > start + 1 and _count(filled[start]) > 2 and _is_remark(filled[end - 1]):
+            end -= 1
+        body = filled[start:end]
+        if has_header := is_header(body):
+            body[0] = _grouped(body[0], filled[start - 1]) if start else body[0]
+        yield from table_rows(body, has_header=has_header)
+        yield from map(_unnamed, filled[end:])
 
 
 def table_rows(rows: Sequence[Row], *, has_header: bool) -> Iterator[str]:
@@ -31,10 +39,13 @@ def table_rows(rows: Sequence[Row], *, has_header: bool) -> Iterator[str]:
     if not has_header or len(rows) < 2:
         yield from map(_unnamed, rows)
         return
-    header = rows[0]
-    for row in rows[1:]:
+    header, body = rows[0], rows[1:]
+    if len(body) > 1 and _continues_header(header, body[0]):
+        pairs = zip_longest(header, body.pop(0), fillvalue="")
+        header = [" ".join(dict.fromkeys(filter(None, pair))) for pair in pairs]
+    for row in body:
         # Exports that were printed, or joined, repeat their header.
-        if row != header:
+        if row != rows[0]:
             cells = zip_longest(header, row, fillvalue="")
             yield "; ".join(
                 f"{name.removesuffix(':')}: {value}" if name else value
@@ -62,7 +73,37 @@ def is_header(rows: Sequence[Row]) -> bool:
 
 
 def _unnamed(row: Row) -> str:
-    return " | ".join(filter(None, row))
+    cells = list(filter(None, row))
+    return (" " if len(cells) == 2 and cells[0].endswith(":") else " | ").join(cells)
+
+
+def _is_remark(row: Row) -> bool:
+    return _count(row) == 1 and len(_unnamed(row).split()) > 4
+
+
+def _continues_header(header: Row, row: Row) -> bool:
+    """Say whether a row holds units, or names the columns under a name that spans them."""
+    if all(_UNIT.fullmatch(cell) for cell in row if cell):
+        return True
+    is_spanned = any(name and name == following for name, following in pairwise(header))
+    return is_spanned and row[0] in ("", header[0]) and is_header([row])
+
+
+def _grouped(header: Row, above: Row) -> Row:
+    """Tell apart columns of one name by the labels above them, such as years."""
+    names = list(filter(None, header))
+    places = [index for index, label in enumerate(above) if label and index]
+    if len(set(names)) == len(names) or len(places) < 2:
+        return header
+    # A label stands over the first of its columns, or over a later one if it is aligned so.
+    size, rest = divmod(_count(header[1:]), len(places))
+    columns = [index for index, name in enumerate(header) if name and index]
+    grouped = list(header)
+    for position, index in enumerate(columns):
+        earlier = [place for place in places if place <= index]
+        place = places[position // size] if size and not rest else (earlier or [0])[-1]
+        grouped[index] = f"{header[index]} ({above[place]})" if place else header[index]
+    return grouped
 
 
 def _count(row: Row) -> int:
@@ -88,7 +129,7 @@ def _tables(rows: Sequence[Row]) -> Iterator[Sequence[Row]]:
     start, has_figures = 0, False
     for index, row in enumerate(rows):
         if any(row):
-            has_figures = has_figures or not is_header([row])
+            has_figures = has_figures or any(map(_FIGURE.fullmatch, row))
         elif has_figures and index + 1 < len(rows) and any(rows[index + 1]):
             ahead = [row for row in rows[index + 1 : index + 8] if _count(row) > 1]
             earlier = (row for row in rows[max(start, index - 8) : index] if _count(row) > 1)

@@ -99,6 +99,9 @@ class _Stream:
             return False
         if _NUMBERED.match(line.text) and _ITEM_ENDS.search(above.text[-6:]):
             return False
+        is_running_on = len(self._open.lines) > 1 and above.text[-1].isalpha()
+        if is_running_on and last.room < (above.right - above.left) / 4 and not has_ended:
+            return not _NUMBERED.match(line.text)
         word = line.text.partition(" ")[0]
         needed = (line.right - line.left) * len(word) / len(line.text) if word != line.text else 0
         if last.room > needed + 2 * line.size or above.right - above.left < 10 * above.size:

@@ -9,7 +9,7 @@ _WORD = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*")
 _HEAD = re.compile(r"([^\W\d_]{1,40})[-‐]$")
 _TAIL = re.compile(r"[^\W\d_]+")
 _UNSPACED = re.compile("[\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]")
-_PREFIXES = frozenset({"self", "well", "quasi", "cross", "half", "ill"})
+_PREFIXES = frozenset({"self", "well", "quasi", "cross", "half", "ill", "high", "low", "long"})
 _JOINING = re.compile(r"(?:over|under|with|there|where|here|counter|some|every|inter|after)$")
 _ENDINGS = re.compile(r"(?:able|ably|less|ness|ments?|ships?|ward|wise|fully?|hood|like|ally)$")
 _SUSPENDED = frozenset({"and", "or", "und", "oder"})
@@ -44,12 +44,13 @@ class Hyphens:
         if (head := _HEAD.search(before[-41:])) and (tail := _TAIL.match(after)):
             if tail[0] in _SUSPENDED and (head[1] + tail[0]).lower() not in self._words:
                 return 0, " "
-            return (0 if self._is_true(head[1], tail[0]) else 1), ""
+            is_compound = before[: -len(head[0])].endswith("-") or after[tail.end() :][:1] == "-"
+            return (0 if self._is_true(head[1], tail[0], is_compound) else 1), ""
         is_tight = before[-1] in "-‐–—/" and before[-2:-1].strip() != ""
         is_unspaced = _UNSPACED.match(before[-1]) and _UNSPACED.match(after)
         return 0, "" if is_tight or is_unspaced or after.startswith("—") else " "
 
-    def _is_true(self, head: str, tail: str) -> bool:
+    def _is_true(self, head: str, tail: str, is_compound: bool) -> bool:
         starts_name = tail[0].isupper() and not (head.isupper() and tail.isupper())
         head, tail = head.lower(), tail.lower()
         open_, closed = self._pairs[head, tail], self._words[head + tail]
@@ -60,4 +61,6 @@ class Hyphens:
         if head + tail in self._stems or _JOINING.match(head) or _ENDINGS.match(tail):
             return False
         are_words = head in self._words and tail in self._words
-        return head in _PREFIXES or (are_words and min(len(head), len(tail)) >= 4)
+        if head in _PREFIXES and len(tail) >= 4:
+            return True
+        return are_words and (is_compound or min(len(head), len(tail)) >= 4)

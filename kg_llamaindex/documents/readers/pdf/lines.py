@@ -17,6 +17,8 @@ import pypdfium2.raw as pdfium
 _HYPHEN_MARKS = "\x02\ufffe"
 _WORD = re.compile(r"[^\s\x02\ufffe]+[\x02\ufffe]?")
 _NOTE_MARK = re.compile(r"(?<=[.,;:?!”’\")])\d{1,3}$")
+_LABEL = re.compile(r"[•●▪■◦‣]|\(?\w{1,4}[.)]|\d{1,3}(?:\.\d{1,3})+\.?|st|nd|rd|th")
+_MAX_COMPARISONS = 100_000
 _LOOSE_ACCENT = re.compile("([¨´ˆ˜ˇ¸])([aeiouyAEIOUYcnszCNSZı])")
 _ACCENTS = dict(zip("¨´ˆ˜ˇ¸", "\u0308\u0301\u0302\u0303\u030c\u0327", strict=True))
 _PLAIN = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
@@ -44,7 +46,7 @@ def page_lines(text_page: Any) -> tuple[list[Line], list[Line]]:
     if not words:
         return [], []
     turn = Counter(word.turn for word in words).most_common(1)[0][0]
-    rows = _rows([word for word in words if word.turn == turn])
+    rows = _with_labels(_rows([word for word in words if word.turn == turn]))
     turned = _rows([word for word in words if word.turn != turn])
     return [_joined(row) for row in _by_column(rows)], [_joined(row) for row in turned]
 
@@ -103,13 +105,43 @@ def _glyph(handle: Any, index: int) -> Line:
 
 def _rows(words: Sequence[Line]) -> list[list[Line]]:
     rows: list[list[Line]] = []
+    # Raised and lowered words are measured from the last word of full size.
+    base: Line | None = None
     for word in words:
-        last = rows[-1][-1] if rows else None
-        if last and last.turn == word.turn and abs(word.y - last.y) < max(word.size, last.size) / 2:
+        if base and _is_level(word, base):
             rows[-1].append(word)
+            base = word if word.size > 0.85 * base.size else base
         else:
             rows.append([word])
+            base = word
     return rows
+
+
+def _is_level(one: Line, other: Line) -> bool:
+    return one.turn == other.turn and abs(one.y - other.y) < max(one.size, other.size) / 2
+
+
+def _with_labels(rows: list[list[Line]]) -> list[list[Line]]:
+    """Put back the clause numbers, bullets and superscripts that were drawn apart from a line."""
+    hosts = [row for row in rows if len(row) > 1 or not _LABEL.fullmatch(row[0].text)]
+    if (len(rows) - len(hosts)) * len(hosts) > _MAX_COMPARISONS:
+        return rows
+    kept = []
+    for row in rows:
+        label = row[0]
+        beside = [
+            host
+            for host in (hosts if len(row) == 1 and _LABEL.fullmatch(label.text) else ())
+            if _is_level(label, host[0])
+            and host[0].left - 5 * label.size < label.right
+            and label.left < host[-1].right
+        ]
+        if beside:
+            host = min(beside, key=lambda host: host[0].left)
+            host.insert(sum(word.left < label.left for word in host), label)
+        else:
+            kept.append(row)
+    return kept
 
 
 def _joined(words: Sequence[Line]) -> Line:

@@ -36,7 +36,7 @@ def _running(edges: Sequence[set[Line]]) -> set[Line]:
         for line in lines:
             for form in _forms(line.text, number):
                 seen[form].append((number, line))
-    shapes = set()
+    shapes: set[tuple[str, int]] = set()
     for places in seen.values():
         is_everywhere = len({number for number, _ in places}) >= max(3, len(edges) / 2)
         for index, (number, line) in enumerate(places):
