@@ -3,6 +3,7 @@
 import io
 import posixpath
 import zipfile
+import zlib
 from typing import Any
 from urllib.parse import unquote
 
@@ -59,16 +60,19 @@ class Archive:
             raise self.damaged()
         self._left -= part.file_size
         _check_size(MAX_UNPACKED_BYTES - self._left)
-        with self._zip.open(part) as stream:
-            # Asking for the declared size bounds the work even if the declaration is false.
-            return stream.read(part.file_size + 1)
+        try:
+            with self._zip.open(part) as stream:
+                # Asking for the declared size bounds the work even if the declaration is false.
+                return stream.read(part.file_size + 1)
+        except (zipfile.BadZipFile, zlib.error) as error:
+            raise self.damaged() from error
 
     def xml(self, name: str) -> Element:
         """Return a part's root element, without the copies that are meant for old programs."""
         parser = etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True)
         try:
             root = etree.fromstring(self.read(name), parser)
-        except (etree.XMLSyntaxError, zipfile.BadZipFile) as error:
+        except etree.XMLSyntaxError as error:
             raise self.damaged() from error
         etree.strip_elements(root, "{*}Fallback")
         return root

@@ -62,6 +62,11 @@ def is_header(rows: Sequence[Row]) -> bool:
     figures = [cell for cell in names if _FIGURE.fullmatch(cell)]
     if any(len(name) > _MAX_HEADER for name in names) and len(names) < 4:
         return False
+    # A word that recurs all the way down its column is one of the values.
+    below = [row for row in rows[1:6] if row != rows[0]]
+    columns = zip(rows[0], *below, strict=False) if len(below) > 1 else ()
+    if any(column[0] and len(set(column)) == 1 for column in columns):
+        return False
     if not figures:
         return True
     # Years and months name columns, unless they stand above more of their kind.

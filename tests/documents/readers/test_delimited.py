@@ -35,6 +35,7 @@ def test_titles_above_the_header_stand_apart():
 
 def test_a_first_row_of_data_is_not_taken_for_a_header():
     assert rows("Ada,36\nBo,41\n") == ["Ada | 36", "Bo | 41"]
+    assert rows("Ada,Acme\nBo,Acme\nCy,Acme\n") == ["Ada | Acme", "Bo | Acme", "Cy | Acme"]
 
 
 def test_years_name_columns():
