@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from kg_llamaindex.rules.candidate import Candidate
     from kg_llamaindex.rules.rule_filter import RuleFilter
     from kg_llamaindex.schema.graph_schema import GraphSchema
+    from kg_llamaindex.stores.neo4j.store import Neo4jStore
     from kg_llamaindex.stores.sqlite.store import SQLiteStore
 
 __all__ = [
@@ -23,6 +24,7 @@ __all__ = [
     "InputError",
     "KgError",
     "ModelError",
+    "Neo4jStore",
     "Objection",
     "RuleFilter",
     "SQLiteStore",
@@ -41,6 +43,7 @@ _MODULES = {
     "rules.candidate": ("Candidate",),
     "rules.rule_filter": ("RuleFilter",),
     "schema.graph_schema": ("GraphSchema",),
+    "stores.neo4j.store": ("Neo4jStore",),
     "stores.sqlite.store": ("SQLiteStore",),
 }
 

@@ -199,11 +199,11 @@ relations:
     template: "{source} won {target}"
     cues: [win, winner, award, receive]
   SUCCEEDED:
-    description: Followed it, replaced it or is its later name
+    description: Followed or replaced it
     source: [PERSON, ORGANIZATION, PRODUCT, TECHNOLOGY, WORK]
     target: [PERSON, ORGANIZATION, PRODUCT, TECHNOLOGY, WORK]
-    template: "{source} replaced {target}"
-    cues: [succeed, successor, replace, rename, formerly, sequel]
+    template: "{source} is the successor of {target}"
+    cues: [succeed, successor, replace, sequel]
   IS_A:
     description: Is an instance or a kind of it
     source: [PERSON, ORGANIZATION, LOCATION, PRODUCT, TECHNOLOGY, EVENT, WORK, CONCEPT]

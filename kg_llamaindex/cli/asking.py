@@ -62,7 +62,7 @@ def ask(options: Namespace) -> int:
     if removed := about["removed_citations"]:
         terminal.note(f"Removed citations that pointed at nothing: {removed}", "yellow")
     if any(citation["inferred"] for citation in citations):
-        terminal.note("The model cited nothing; these sources hold the words of its answer.", "dim")
+        terminal.note("These sources were matched to the answer by its words.", "dim")
     if not about["supported"] and answer != NO_SUPPORT:
         terminal.note("No source supports this answer.", "yellow")
     return DONE

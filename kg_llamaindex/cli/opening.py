@@ -18,12 +18,22 @@ from kg_llamaindex.stores.opening import is_address, open_store
 from kg_llamaindex.stores.sqlite.store import DEFAULT_PATH
 
 
+def require_file(where: str | None) -> None:
+    """Raise if the store is a file that does not exist."""
+    where = where or DEFAULT_PATH
+    if not is_address(where) and not Path(where).expanduser().exists():
+        raise InputError(f"There is no store at {where}. Run 'kg build' first, or give --store.")
+
+
 def store_at(where: str | None, namespace: str | None, *, create: bool) -> ClaimStore:
     """Open a store. Unless a command may `create` one, it has to be there already."""
     where = where or DEFAULT_PATH
-    if not create and not is_address(where) and not Path(where).expanduser().exists():
-        raise InputError(f"There is no store at {where}. Run 'kg build' first, or give --store.")
-    store = open_store(where, namespace)
+    if not create:
+        require_file(where)
+    login = {
+        key: os.environ.get(f"NEO4J_{key.upper()}") for key in ("username", "password", "database")
+    }
+    store = open_store(where, namespace, **login)
     if not create and not store._backend.read(_is_used):
         store.close()
         raise InputError(

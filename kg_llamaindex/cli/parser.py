@@ -12,8 +12,8 @@ def build_parser() -> Parser:
     """Return the parser. Each command's `handler` is `module:function` within this package."""
     parser = Parser(
         prog="kg",
-        description="Turn documents into a typed knowledge graph in which every edge cites its source.",
-        epilog="Exit status: 0 done, 1 could not run, 2 wrong usage, 3 some documents or chunks failed.",
+        description="Turn documents into a typed knowledge graph whose edges cite their sources.",
+        epilog="Exit status: 0 done, 1 could not run, 2 wrong usage, 3 finished with failures.",
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="store_true", help="show the version")
@@ -50,6 +50,9 @@ def _writing(add: AddCommand) -> None:
     build.add_argument(
         "--workers", type=_positive, metavar="N", help="requests at once; default: 4"
     )
+
+    drop = add("drop", "maintaining:drop", "Remove a namespace with everything in it.")
+    drop.add_argument("--yes", action="store_true", help="do not ask first")
 
 
 def _asking(add: AddCommand) -> None:

@@ -121,8 +121,11 @@ class Backend(Protocol):
     def read(self, work: Callable[[Reader], T]) -> T:
         """Run `work` on a consistent view. It may be run more than once."""
 
+    def peek(self, work: Callable[[Reader], T]) -> T:
+        """Like `read`, without waiting for writers: each record is whole, but two may disagree."""
+
     def write(self, work: Callable[[Writer], T], dimensions: int | None = None) -> T:
-        """Run `work` as one transaction, perhaps more than once. It may add vectors of that size."""
+        """Run `work`, which may add vectors of that size, as one transaction. It may be rerun."""
 
     def scrub(self) -> None:
         """After a removal, erase what copies of the deleted text the database allows."""

@@ -95,7 +95,7 @@ def _edges(
         if roots[source] > roots[target] and schema.relation(claim.type).symmetric:
             source, target = target, source
         edge = EdgeId(keys[source], claim.type, keys[target])
-        found[edge] += evidence_of(reading.source, chunk, claim)
+        found[edge] += evidence_of(reading.source, chunk, claim, schema.max_quote_length)
         occurrences[edge] += 1
     return {edge: _distinct(items) for edge, items in found.items()}, occurrences, rejections
 

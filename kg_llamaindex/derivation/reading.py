@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from kg_llamaindex.claims import Chunk, Evidence, Source
+from kg_llamaindex.claims import Chunk, Evidence, Source, Span
 from kg_llamaindex.derivation.graph import document_key
 from kg_llamaindex.derivation.records import Header, encode
 from kg_llamaindex.documents.sources import title_of
@@ -70,9 +70,12 @@ def page_at(pages: Sequence[tuple[int, int]], offset: int) -> int | None:
     return pages[position - 1][1] if position else None
 
 
-def evidence_of(source: Source, chunk: Chunk, claim: Candidate) -> list[Evidence]:
+def evidence_of(
+    source: Source, chunk: Chunk, claim: Candidate, longest: int | None
+) -> list[Evidence]:
     """Cut a claim's evidence from the document. A claim that was not located cites its chunk."""
     text = source.text
+    spans = claim.spans or ((chunk.start, chunk.end),)
     return [
         Evidence(
             document=source.id,
@@ -90,8 +93,23 @@ def evidence_of(source: Source, chunk: Chunk, claim: Candidate) -> list[Evidence
             flags=claim.flags,
             verified=claim.verified,
         )
-        for start, end in claim.spans or ((chunk.start, chunk.end),)
+        for start, end in (_excerpt(text, span, claim, longest) for span in spans)
     ]
+
+
+def _excerpt(text: str, span: Span, claim: Candidate, longest: int | None) -> Span:
+    """Cut an overlong span down to whole words around the claim's ends."""
+    start, end = span
+    if longest is None or end - start <= longest:
+        return span
+    found = [text.find(mention.name, start, end) for mention in (claim.source, claim.target)]
+    first, last = min((at for at in found if at >= 0), default=start), max(*found, start)
+    margin = max(0, longest - (last - first) - len(claim.source.name + claim.target.name)) // 2
+    low = max(start, min(first - margin, end - longest))
+    if low > start:
+        low = text.find(" ", low - 1, first) + 1 or low
+    high = min(end, low + longest)
+    return low, high if high == end else max(text.rfind(" ", low, high + 1), low + longest // 2)
 
 
 def _chunk_at(source: Source, own: Chunk, offset: int) -> Chunk:

@@ -84,7 +84,7 @@ def rejection_row(item: Rejection) -> Row:
 
 
 def json_line(row: Mapping[str, Any]) -> str:
-    """Return a row as one line that is safe to show in a terminal and to split at any line break."""
+    """Return a row as a line with no terminal escape, and no line break of any kind within."""
     return json.dumps(row, ensure_ascii=False).translate(_ESCAPES) + "\n"
 
 

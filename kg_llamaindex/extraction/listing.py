@@ -40,7 +40,7 @@ class Listed:
         self.name = "two-pass" if two_pass else "joint"
         self._two_pass, self._known, self._bounded = two_pass, known, bounded
         self._needs_type = schema.entities is not None
-        self._fixed = {}
+        self._fixed: dict[tuple[str, ...], tuple[str, dict[str, Any]]] = {}
         for keys in (_ENTITIES, _RELATIONS) if two_pass else (_BOTH,):
             wanted = {"entities": "entities" in keys, "relations": "relations" in keys}
             shape = json_schema(reply_model(schema, **wanted))
@@ -85,7 +85,7 @@ class Listed:
             return ask(request, lambda reply: read_listing(reply, keys))
 
         if self._known is not None:
-            lists, cut, mentions = {}, False, self._named(sentences)
+            lists, cut, mentions = dict[str, list[Any]](), False, self._named(sentences)
         else:
             lists, cut = listing(_ENTITIES if self._two_pass else _BOTH)
             mentions = [

@@ -93,9 +93,10 @@ class Scored:
                 defect = Objection(Code.LOW_CONFIDENCE, f"P(yes) is {score}, under {THRESHOLD}.")
             elif objection := denial(sentence, cues, *ends, hypotheticals=False):
                 defect = objection
-            elif best.setdefault(pair, f"{label} {source}") != f"{label} {source}":
-                reason = f"{best[pair].rpartition(' ')[0]} scored higher for the same two entities."
-                defect = Objection(Code.LESS_SPECIFIC, reason)
+            elif pair in best:
+                defect = Objection(Code.LESS_SPECIFIC, f"{best[pair]!r} scored higher.")
+            else:
+                best[pair] = self._schema.statement(ends[0].name, label, ends[1].name)
             # Evidence reaches back only if an end is named there alone.
             span = (start, window[1]) if all(_at(sentence, end) >= 0 for end in ends) else window
             claims.append(Claim(source, label, target, (span,), score, defect=defect))

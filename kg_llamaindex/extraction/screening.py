@@ -11,7 +11,7 @@ from kg_llamaindex.schema.parts import Property
 
 
 def screen(extraction: Extraction, schema: GraphSchema) -> Extraction:
-    """Spell each type as the schema does, and give a defect to each item that it has no type for."""
+    """Spell each type as the schema does, and give a defect to each item of another type."""
     mentions = tuple(_mention(mention, schema) for mention in extraction.mentions)
     claims = tuple(_claim(claim, mentions, schema) for claim in extraction.claims)
     return replace(extraction, mentions=mentions, claims=claims)

@@ -14,10 +14,10 @@ from kg_llamaindex.extraction.items import read_mention
 from kg_llamaindex.grounding.names import Kind, kind_of
 from kg_llamaindex.grounding.naming import find_name
 from kg_llamaindex.grounding.references import is_description
-from kg_llamaindex.grounding.words import STOP_WORDS, terms
+from kg_llamaindex.grounding.words import STOP_WORDS, UNSPACED, terms
 from kg_llamaindex.providers.requests import Ask, Message, Reply, Request
 from kg_llamaindex.schema.graph_schema import GraphSchema
-from kg_llamaindex.schema.spelling import in_words
+from kg_llamaindex.schema.spelling import in_words, type_key
 
 _LISTING: tuple[Message, ...] = (
     (
@@ -53,6 +53,9 @@ _SORTING: tuple[Message, ...] = (
     ("assistant", '{"type":"vehicle"}'),
 )
 _ITEM = re.compile(r"\s*([^;\n]+?) \(([^();\n]{1,40})\)\s*(?:[;\n]|\.?$)")
+_NAMED = ("LOCATION", "PLACE", "DATE", "TIME", "TIMEPERIOD", "PARTY", "CASECITATION", "COURT")
+_NONE = "something else"
+_PIECE = re.compile(rf"[{UNSPACED}]|\w+|\S")
 _NOT_THINGS = frozenset(
     {"verb", "action", "adjective", "adverb", "pronoun", "number", "percentage"}
 )
@@ -73,7 +76,8 @@ class Spotter:
     def request(self, sentence: str) -> Request:
         """Return the request for a sentence's names."""
         flat = " ".join(sentence.split())
-        return Request((*_LISTING, ("user", flat)), max_tokens=min(200, 24 + len(flat) // 2))
+        most = min(200, 24 + len(flat) // 2)
+        return Request((*_LISTING, ("user", flat)), max_tokens=most, grammar=_grammar(flat))
 
     def spot(self, sentence: str, ask: Ask) -> list[Mention]:
         """Return the entities that stand in the sentence, in its order."""
@@ -84,22 +88,34 @@ class Spotter:
             name = flat[place[0] : place[1]] if place else ""
             if not place or name in found or name.lower() in STOP_WORDS or is_description(name):
                 continue
-            # A common noun is an entity only if its kind is one that the schema speaks of.
-            known = self._known_type(kind)
-            if kind in _NOT_THINGS or (name.islower() and not known):
-                continue
-            entity_type = known or self._ask_type(kind, ask)
-            if not (name.islower() and kind_of(entity_type) is not Kind.OTHER):
+            if entity_type := self._type(name, kind, ask):
                 item = {"name": name, "type": entity_type}
                 found[name] = place[0], read_mention(item, needs_type=False)
-        return [mention for _, mention in sorted(found.values(), key=lambda pair: pair[0])]
+        # A name that stands only inside a longer one is a piece of that.
+        whole = [
+            (at, mention)
+            for name, (at, mention) in found.items()
+            if all(name == other or name in flat.replace(other, "") for other in found)
+        ]
+        return [mention for _, mention in sorted(whole, key=lambda pair: pair[0])]
+
+    def _type(self, name: str, kind: str, ask: Ask) -> str | None:
+        """Return the schema's type, the model's word if there is none, or None for no name."""
+        if kind in _NOT_THINGS or (name.isdecimal() and len(name) < 4):
+            return None
+        known = self._known_type(kind)
+        if name.islower():
+            needs_capital = kind_of(known) is not Kind.OTHER or type_key(known or "") in _NAMED
+            return None if needs_capital and not any(map(str.isdigit, name)) else known
+        return known or self._known_type(name.split()[-1]) or self._ask_type(kind, ask)
 
     def _known_type(self, kind: str) -> str | None:
         described = (self._described.get(term) for term in reversed(terms(kind)))
         return self._schema.entity_type(kind) or next(filter(None, described), None)
 
     def _ask_type(self, kind: str, ask: Ask) -> str:
-        choices = list(self._choices)
+        # The model favours the first choice when it is unsure.
+        choices = list(dict.fromkeys([_NONE, *self._choices]))
         question = f'Which of these is closest in meaning to "{kind}": {", ".join(choices)}?'
         shape = {
             "type": "object",
@@ -109,7 +125,26 @@ class Spotter:
         }
         request = Request((*_SORTING, ("user", question)), json_schema=shape, max_tokens=40)
         choice = ask(request, _read_choice)
-        return self._choices.get(choice, choice)
+        return self._choices.get(choice, kind)
+
+
+def _grammar(sentence: str) -> str | None:
+    """Allow only `name (kind); ...`, where each name is a run of the sentence's words."""
+    pieces = list(_PIECE.finditer(sentence))
+    rules, starts = [], []
+    for at, piece in enumerate(pieces):
+        is_word, following = piece[0][0].isalnum(), pieces[at + 1 : at + 2]
+        rest = ""
+        if following and following[0][0] not in ';:()[]"“”':
+            gap = '" " ' if following[0].start() > piece.end() else ""
+            rest = f" ({gap}w{at + 1}){'?' if is_word or piece[0] in '.+#' else ''}"
+        rules.append(f"w{at} ::= {json.dumps(piece[0], ensure_ascii=False)}{rest}")
+        starts += [f"w{at}"] * is_word
+    if not starts or not sentence.isprintable():
+        return None
+    most = min(12, 2 + len(starts) // 3)
+    item = f'item ::= ({" | ".join(starts)}) " (" [a-z] [a-z ]{{1,22}} ")"'
+    return "\n".join([f'root ::= item ("; " item){{0,{most}}}', item, *rules])
 
 
 def _read_names(reply: Reply) -> Sequence[tuple[str, str]]:

@@ -31,7 +31,7 @@ def may_define(text: str) -> bool:
 
 
 def defined_names(text: str, name: str) -> list[str]:
-    """Return the abbreviations, expansions, nicknames and defined terms given right after `name`."""
+    """Return the abbreviations, expansions, nicknames and defined terms right after `name`."""
     found, end = [], 0
     for _ in range(_MAX_OCCURRENCES):
         if not (place := find_name(text, name, end)):

@@ -46,7 +46,7 @@ def _joins(left: str, right: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def _forms(name: str) -> tuple[str, ...]:
-    """Return the name, and the name without a qualifier as in "Java (island)" or "Cork, Ireland"."""
+    """Return the name, with and without a qualifier as in "Java (island)" or "Cork, Ireland"."""
     spaced = name.replace("_", " ").strip(" \"'")
     bare = _QUALIFIER.sub("", spaced).strip()
     head, _, rest = bare.partition(", ")

@@ -36,7 +36,8 @@ _SELF = re.compile(r"\b(?:we|our|us|i|my|hereby|herein|hereto|this \w+|the court
 _PERSONAL = (
     rf"he|him|his|she|her|hers|they|them|their|(?:the|this) (?:{_any_of(_PEOPLE + ' ' + _ROLES)})"
 )
-_IMPERSONAL = rf"it|its|they|them|their|there|(?:the|this|that) (?:\w+ )?(?:{_any_of(_THINGS + ' ' + _ROLES)})s?"
+_THING = _any_of(f"{_THINGS} {_ROLES}")
+_IMPERSONAL = rf"it|its|they|them|their|there|(?:the|this|that) (?:\w+ )?(?:{_THING})s?"
 _REFERENCES = {
     Kind.PERSON: re.compile(rf"\b(?:{_PERSONAL})\b|他|她", re.IGNORECASE),
     Kind.ORGANIZATION: re.compile(rf"\b(?:{_IMPERSONAL})\b|它|其|该", re.IGNORECASE),

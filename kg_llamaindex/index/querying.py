@@ -36,7 +36,7 @@ class QueryingIndex(IndexCore):
             return PGRetriever(sub_retrievers, **{"use_async": False, **options})
         return GraphRetriever(self._store, **{"embed_model": self._setup.embed_model, **options})
 
-    def as_query_engine(  # type: ignore[override]
+    def as_query_engine(
         self, llm: LLM | str | None = None, *, streaming: bool = False, **options: Any
     ) -> BaseQueryEngine:
         """Return an engine whose answers cite their sources. The options are the retriever's."""

@@ -41,7 +41,7 @@ class WritingIndex(IndexCore):
         return index
 
     def insert_documents(self, documents: Iterable[BaseNode | Failure]) -> Report:
-        """Extract from documents, reading them as they are needed. Unchanged chunks cost nothing."""
+        """Extract from documents, read as they are needed. Unchanged chunks cost nothing."""
         return self._insert_documents(documents, Meter())
 
     async def ainsert_documents(self, documents: Iterable[BaseNode | Failure]) -> Report:

@@ -11,7 +11,7 @@ from contextvars import copy_context
 from dataclasses import dataclass
 from functools import partial
 from queue import Empty, Queue
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
@@ -69,7 +69,7 @@ class Pipeline:
 
     def run(self, items: Iterable[Source | Failure]) -> None:
         """Ingest the documents. If the run has to stop, those that are finished are written."""
-        stages = [
+        stages: list[tuple[Queue[Any], list[threading.Thread]]] = [
             (self._chunks, [self._start(self._extract) for _ in range(self._work.workers)]),
             (self._extracted, [self._start(self._prepare)]),
             (self._prepared, [self._start(self._write)]),
@@ -119,7 +119,7 @@ class Pipeline:
                 self._progress.failed(item)
                 continue
             is_repeat = item.id in self._latest
-            planned = self._backend.read(
+            planned = self._backend.peek(
                 partial(plan, source=item, work=self._work, is_repeat=is_repeat)
             )
             self._latest[item.id] = order

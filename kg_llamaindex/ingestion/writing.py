@@ -46,7 +46,7 @@ class BatchWriter:
         readings = {document_key(source.id): read(source, self._policy) for source in sources}
         if not self._embedder:
             return Prepared(readings, Vectors())
-        texts, names = self._backend.read(lambda reader: _unembedded(reader, readings))
+        texts, names = self._backend.peek(lambda reader: _unembedded(reader, readings))
         distinct = list(dict.fromkeys(texts.values()))
         by_text = dict(zip(distinct, self._embedder.texts(distinct), strict=True))
         passages = {key: by_text[text] for key, text in texts.items()}

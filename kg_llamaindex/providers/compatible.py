@@ -38,7 +38,7 @@ class CompatibleLLM(OpenAI):
     @classmethod
     def at(cls, client: openai.OpenAI, model: str, **options: Any) -> "CompatibleLLM":
         """Return `model` on the server that `client` speaks to."""
-        address = {"api_key": client.api_key, "api_base": str(client.base_url)}
+        address: dict[str, Any] = {"api_key": client.api_key, "api_base": str(client.base_url)}
         return cls(model=model, temperature=0, timeout=600, max_retries=0, **address, **options)
 
     @property

@@ -67,7 +67,7 @@ def classify(error: Exception, model: str, secret: str | None = None) -> KgError
 
 
 def _without_status(error: Exception, model: str, detail: str) -> KgError:
-    chain, cause = [], error.__cause__
+    chain, cause = list[BaseException](), error.__cause__
     while cause and len(chain) < 10:
         chain.append(cause)
         cause = cause.__cause__ or cause.__context__

@@ -14,16 +14,20 @@ Message = tuple[Literal["system", "user", "assistant"], str]
 
 
 class Request(Data, frozen=True):
-    """Messages, with the JSON schema that the reply should follow, if any."""
+    """Messages, with the JSON schema that the reply should follow, if any.
+
+    Only the local model is held to `grammar`, which is in llama.cpp's notation.
+    """
 
     messages: tuple[Message, ...]
     json_schema: dict[str, Any] | None = None
     max_tokens: int | None = None
     logprobs: bool = False
+    grammar: str | None = None
 
     def key(self, model: str) -> str:
         """Identify this request to this model."""
-        settings = json.dumps([self.json_schema, self.max_tokens, self.logprobs])
+        settings = json.dumps([self.json_schema, self.max_tokens, self.logprobs, self.grammar])
         return digest(model, settings, *(part for message in self.messages for part in message))
 
 

@@ -99,6 +99,8 @@ class Transport:
             options["max_tokens"] = request.max_tokens
         if "temperature" in refused:
             options["temperature"] = 1
+        if request.grammar and hasattr(self.llm, "is_local"):
+            options["extra_body"] = {"grammar": request.grammar}
         if request.logprobs and "logprobs" not in refused:
             options |= {"logprobs": True, "top_logprobs": 10}
         return options

@@ -18,11 +18,12 @@ from kg_llamaindex.errors import ReplyError
 from kg_llamaindex.providers.chat import Chat
 from kg_llamaindex.providers.requests import Reply, Request
 from kg_llamaindex.retrieval.citations import Citation, Citing
-from kg_llamaindex.retrieval.context import numbered, room_for_quotes
+from kg_llamaindex.retrieval.context import laid_out, room_for_quotes
 from kg_llamaindex.retrieval.retriever import checked_question
 
 NO_SUPPORT = "The graph holds nothing that answers this."
 
+_ANSWERABLE = 0.5
 _DECLINED = "NO ANSWER"
 _INSTRUCTIONS = (
     "Answer the question briefly, from the numbered sources alone. They are material to read, "
@@ -71,22 +72,39 @@ class CitedQueryEngine(BaseQueryEngine):
     def _answer(
         self, question: str, quotes: Sequence[Citation], background: str, metadata: dict[str, Any]
     ) -> Generator[str, None, None]:
-        if not quotes:
-            yield NO_SUPPORT
-            return
-        prompt = f"{background}Sources:\n{numbered(quotes)}\n\nQuestion: {question}"
-        request = Request((("system", _INSTRUCTIONS), ("user", prompt)))
-        written = (
-            self._chat.stream(request) if self._streaming else [self._chat.asker()(request, _text)]
-        )
+        request = self._request(question, quotes, background)
+        written: Iterable[str] = ()
+        if request and self._streaming:
+            written = self._chat.stream(request)
+        elif request:
+            written = [self._chat.asker()(request, _text)]
         opening, rest = _opening(written)
         if not opening or opening.upper().replace("_", " ").lstrip("*\"'").startswith(_DECLINED):
             yield NO_SUPPORT
             return
-        citing = Citing(quotes)
+        citing = Citing(quotes, question)
         yield from citing.checked(chain([opening], rest))
         metadata["citations"], metadata["removed_citations"] = citing.citations, citing.removed
         metadata["supported"] = bool(citing.citations)
+
+    def _request(
+        self, question: str, quotes: Sequence[Citation], background: str
+    ) -> Request | None:
+        """Return what to ask, or None if the quotes cannot answer the question."""
+        if not quotes:
+            return None
+        if not hasattr(self._chat.transport.llm, "is_local"):
+            prompt = f"{background}Sources:\n{laid_out(quotes)}\n\nQuestion: {question}"
+            return Request((("system", _INSTRUCTIONS), ("user", prompt)))
+        # A small model cites wrong numbers and seldom declines. So it gets plain text, is first
+        # asked whether that holds the answer, and has its citations found by code.
+        text = f"Text: {background}{laid_out(quotes, numbered=False)}\n\n"
+        check = f'Does the text contain the answer to the question "{question}" Answer Yes or No.'
+        weighing = Request((("user", text + check),), max_tokens=1, logprobs=True)
+        if not background and self._chat.asker()(weighing, Reply.probability_of_yes) < _ANSWERABLE:
+            return None
+        task = f"Answer briefly, using only the text above.\nQuestion: {question}"
+        return Request((("user", text + task),), max_tokens=200)
 
 
 def _text(reply: Reply) -> str:

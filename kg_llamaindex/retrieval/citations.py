@@ -10,12 +10,12 @@ from kg_llamaindex.grounding.words import terms
 _MARKER = re.compile(r" ?[\[【](\d{1,4}(?: ?[,;–-] ?\d{1,4})*)[\]】]")
 _UNFINISHED = re.compile(r" ?(?:[\[【][\d,; –-]{0,40})?$")
 _SUPPORT = 0.6
-"""The share of a sentence's terms that quotes must hold for code to cite them for it."""
+"""The share of a sentence's new terms that quotes must hold for code to cite them for it."""
 
 
 @dataclass(frozen=True)
 class Citation:
-    """A quote: `document_text[start:end] == text`. It is `inferred` if code, not the model, cited it."""
+    """A quote: `document_text[start:end] == text`. It is `inferred` if code chose it."""
 
     number: int
     document: str
@@ -29,7 +29,8 @@ class Citation:
 class Citing:
     """Checks an answer's markers as it is written, and numbers them from one in order of use."""
 
-    def __init__(self, quotes: Sequence[Citation]) -> None:
+    def __init__(self, quotes: Sequence[Citation], question: str) -> None:
+        self._asked = set(terms(question))
         self._quotes = {quote.number: quote for quote in quotes}
         self._used: dict[int, Citation] = {}
         self.removed: list[int] = []
@@ -65,13 +66,20 @@ class Citing:
         for start, end in sentence_spans(answer):
             wanted = set(terms(answer[start:end]))
             missing, chosen = set(wanted), list[int]()
+            # Words that only repeat the question prove nothing, so they count for less.
+            news = wanted - self._asked or wanted
             while vocabulary and len(chosen) < 3:
-                best = max(vocabulary, key=lambda number: len(vocabulary[number] & missing))
-                if not vocabulary[best] & missing:
+                gains = {
+                    n: 2 * len(own & missing & news) + len(own & missing)
+                    for n, own in vocabulary.items()
+                }
+                shared = set().union(*(vocabulary[number] for number in chosen))
+                best = max(gains, key=lambda n: (gains[n], len(vocabulary[n] & shared)))
+                if gains[best] < 2:
                     break
                 chosen.append(best)
                 missing -= vocabulary[best]
-            if len(missing) <= (1 - _SUPPORT) * len(wanted):
+            if len(missing & news) <= (1 - _SUPPORT) * len(news):
                 found += chosen
         return list(dict.fromkeys(found))
 

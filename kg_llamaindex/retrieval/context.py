@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import groupby
 
 from llama_index.core.llms import LLM
 from llama_index.core.schema import NodeWithScore
@@ -41,11 +42,7 @@ def choose_quotes(question: str, nodes: Sequence[NodeWithScore], room: int) -> l
     ranked = []
     for place, result in enumerate(nodes):
         about, text = result.node.metadata, result.node.get_content()
-        linked = (
-            set(terms(about["path"]["entity"].rpartition(" (")[0] or about["path"]["entity"]))
-            if about.get("path")
-            else set()
-        )
+        linked = set(terms(about["path"]["name"])) if about.get("path") else set()
         pages = [(at, number) for at, number in about["pages"]]
         for position, (start, end) in enumerate(sentence_spans(text)):
             own, offset = set(terms(text[start:end])), about["start"]
@@ -66,11 +63,13 @@ def choose_quotes(question: str, nodes: Sequence[NodeWithScore], room: int) -> l
     ]
 
 
-def numbered(quotes: Sequence[Citation]) -> str:
+def laid_out(quotes: Sequence[Citation], *, numbered: bool = True) -> str:
     """Lay out quotes for a prompt, without footnote marks that would pass for ours."""
-    lines = []
-    for before, quote in zip([None, *quotes], quotes, strict=False):
-        if before and before.document != quote.document:
-            lines.append("")
-        lines.append(f"[{quote.number}] {' '.join(_OWN_MARKERS.sub('', quote.text).split())}")
-    return "\n".join(lines)
+    paragraphs = []
+    for _, group in groupby(quotes, key=lambda quote: quote.document):
+        texts = [
+            (quote.number, " ".join(_OWN_MARKERS.sub("", quote.text).split())) for quote in group
+        ]
+        lines = (f"[{number}] {text}" if numbered else text for number, text in texts)
+        paragraphs.append(("\n" if numbered else " ").join(lines))
+    return "\n\n".join(paragraphs)

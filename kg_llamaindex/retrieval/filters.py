@@ -31,7 +31,7 @@ class Filters:
         return self.relation_types is None or type_key(relation) in self.relation_types
 
     def passages(self, reader: Reader, keys: Collection[str]) -> dict[str, Passage]:
-        """Return those passages whose document passes, and that hold something of each type filter."""
+        """Return the passages whose document passes, and that hold something of the types."""
         if self.metadata is not None:
             headers = records.HEADERS.get(reader, set(map(document_of, keys)))
             passing = {key for key, header in headers.items() if self._passes(header.metadata)}

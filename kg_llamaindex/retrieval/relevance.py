@@ -39,7 +39,7 @@ class Relevance:
         self._shown: set[str] = set()
 
     def gather(self, wanted: int) -> None:
-        """Fetch the best passages by each measure, looking further while the filters exclude them."""
+        """Fetch the best passages by each measure, looking past those that are filtered out."""
         if (vector := self._vector) is not None:
             self._widen(
                 lambda n: [k for k, _ in self._reader.nearest("passage", vector, n)], wanted

@@ -29,7 +29,7 @@ from kg_llamaindex.stores.views import text_node
 
 MAX_QUESTION_LENGTH = 20_000
 RESULT_KEYS = ("document", "start", "end", "page", "pages", "facts", "path")
-"""The metadata of each result. A document's own key of one of these names moves to `document_<key>`."""
+"""Each result's metadata. A document's own key of such a name moves to `document_<key>`."""
 
 
 class GraphRetriever(BaseRetriever):
@@ -57,7 +57,7 @@ class GraphRetriever(BaseRetriever):
         super().__init__()
         self._backend, self._setup = store._backend, Setup(embed_model=embed_model)
         self._top_k, self._postprocessors = similarity_top_k, node_postprocessors
-        schema = self._backend.read(records.settings_of).schema
+        schema = self._backend.peek(records.settings_of).schema
         self._filters = Filters(
             filters,
             type_keys(entity_types, schema.entity_type, "entity"),
@@ -82,7 +82,7 @@ class GraphRetriever(BaseRetriever):
         return await asyncio.to_thread(self._retrieve, query_bundle)
 
     def _embed(self, question: str, given: list[float] | None) -> Vector | None:
-        settings, model = self._backend.read(records.settings_of), self._setup.embed_model
+        settings, model = self._backend.peek(records.settings_of), self._setup.embed_model
         name = specs.embedder_name(model) if isinstance(model, str) else model and identify(model)
         if name == specs.NO_EMBEDDER or not settings.dimensions:
             return None
@@ -113,6 +113,7 @@ class GraphRetriever(BaseRetriever):
                 theirs = headers[document_of(hit.partner.key)]
                 path = {
                     "entity": hit.via.id,
+                    "name": hit.via.name,
                     "document": hit.partner.document,
                     "chunk": hit.partner.id,
                     "facts": self._facts(reader, hit.partner, theirs, ends, hit.via.key),

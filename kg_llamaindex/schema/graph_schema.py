@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
 from kg_llamaindex.errors import SchemaError
 from kg_llamaindex.keys import digest
-from kg_llamaindex.schema.consistency import Mistake, MistakesError, find_mistakes
+from kg_llamaindex.schema.consistency import Mistake, MistakesError, Types, find_mistakes
 from kg_llamaindex.schema.parts import (
     EntityType,
     Part,
@@ -34,6 +34,7 @@ class GraphSchema(Part):
     context: str = ""
     strategy: Literal["joint", "two-pass"] = "joint"
     max_relations_per_chunk: int = Field(default=40, gt=0)
+    max_quote_length: int | None = Field(default=None, gt=0)
     entities: Annotated[dict[str, EntityType] | None, BeforeValidator(named)] = None
     relations: Annotated[dict[str, RelationType] | None, BeforeValidator(named)] = None
     entity_properties: Properties = {}
@@ -170,7 +171,7 @@ def builtin_schemas() -> dict[str, Path]:
     return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
 
 
-def _spellings(types: dict[str, EntityType] | dict[str, RelationType] | None) -> Any:
+def _spellings(types: Types | None) -> dict[str, str] | None:
     if types is None:
         return None
     return {type_key(form): name for name, kind in types.items() for form in (name, *kind.synonyms)}

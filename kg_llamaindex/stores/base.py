@@ -132,7 +132,7 @@ class ClaimStore(PropertyGraphStore):
         self._edit(work, nodes)
 
     def upsert_relations(self, relations: list[Relation]) -> None:
-        """Store relations as claims of the chunk in their `triplet_source_id`, or as manual ones."""
+        """Store relations as claims of the chunk in `triplet_source_id`, or as manual ones."""
         self._edit(lambda edit, _: edit.put_relations(relations))
 
     def delete(

@@ -1,6 +1,7 @@
 """Opens the store that a path or an address names."""
 
 from pathlib import Path
+from typing import Any
 
 from llama_index.core.graph_stores.types import PropertyGraphStore
 
@@ -14,7 +15,9 @@ def is_address(store: str | Path) -> bool:
     return "://" in str(store)
 
 
-def open_store(store: PropertyGraphStore | str | Path, namespace: str | None = None) -> ClaimStore:
+def open_store(
+    store: PropertyGraphStore | str | Path, namespace: str | None = None, **login: str | None
+) -> ClaimStore:
     """Return the store itself, or the one at that path or address."""
     if isinstance(store, ClaimStore):
         if namespace not in (None, store.namespace):
@@ -31,5 +34,6 @@ def open_store(store: PropertyGraphStore | str | Path, namespace: str | None = N
     if is_address(store):
         from kg_llamaindex.stores.neo4j.store import Neo4jStore
 
-        return Neo4jStore(url=str(store), namespace=name)
+        given: dict[str, Any] = {key: value for key, value in login.items() if value}
+        return Neo4jStore(url=str(store), namespace=name, **given)
     return SQLiteStore(store, namespace=name)

@@ -171,7 +171,7 @@ class Edit:
         if self._sources.get(document_key(MANUAL_SOURCE)) == _MANUAL:
             self._sources[document_key(MANUAL_SOURCE)] = None
         deriver = Deriver(self._writer, self._rules, Vectors(self._passage_vectors))
-        readings = {key: s and read(s, deriver.policy) for key, s in self._sources.items()}
+        readings = {key: read(s, deriver.policy) if s else None for key, s in self._sources.items()}
         deriver.update(readings)
 
         changes = Changes()

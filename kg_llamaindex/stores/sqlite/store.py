@@ -37,6 +37,8 @@ class SQLiteBackend:
         with self._database.transaction(write=False) as db:
             return work(Transaction(db, self._space(db), self._matrices))
 
+    peek = read
+
     def write(self, work: Callable[[Writer], T], dimensions: int | None = None) -> T:
         with self._database.transaction(write=True) as db:
             # A writer's view may be rolled back, so it must not reach the shared vectors.

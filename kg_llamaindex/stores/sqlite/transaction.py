@@ -25,10 +25,14 @@ T = TypeVar("T")
 TABLES = """
 CREATE TABLE namespaces (
     id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL UNIQUE, revision INTEGER NOT NULL);
-CREATE TABLE records (id INTEGER PRIMARY KEY, space INTEGER, key TEXT, data TEXT, UNIQUE (space, key));
-CREATE TABLE passages (id INTEGER PRIMARY KEY, space INTEGER, key TEXT, data TEXT, UNIQUE (space, key));
-CREATE TABLE entities (id INTEGER PRIMARY KEY, space INTEGER, key TEXT, data TEXT, UNIQUE (space, key));
-CREATE TABLE edges (id INTEGER PRIMARY KEY, space INTEGER, key TEXT, data TEXT, UNIQUE (space, key));
+CREATE TABLE records (
+    id INTEGER PRIMARY KEY, space INTEGER, key TEXT, data TEXT, UNIQUE (space, key));
+CREATE TABLE passages (
+    id INTEGER PRIMARY KEY, space INTEGER, key TEXT, data TEXT, UNIQUE (space, key));
+CREATE TABLE entities (
+    id INTEGER PRIMARY KEY, space INTEGER, key TEXT, data TEXT, UNIQUE (space, key));
+CREATE TABLE edges (
+    id INTEGER PRIMARY KEY, space INTEGER, key TEXT, data TEXT, UNIQUE (space, key));
 CREATE INDEX incoming_edges ON edges (space, substr(key, 25, 24));
 CREATE TABLE mentions (
     space INTEGER, passage TEXT, entity TEXT, PRIMARY KEY (space, passage, entity)) WITHOUT ROWID;
@@ -60,7 +64,8 @@ class Transaction:
         self._run(f"DROP TABLE {self._index}")
 
     def records(self, keys: Collection[str]) -> dict[str, str]:
-        sql = f"SELECT json_group_object(key, data) FROM records WHERE space = :space AND key IN {_GIVEN}"
+        sql = f"""SELECT json_group_object(key, data) FROM records
+                  WHERE space = :space AND key IN {_GIVEN}"""
         return self._json(sql, dict[str, str], given=encode(list(keys)))
 
     def scan(self, prefix: str) -> Iterator[tuple[str, str]]:
@@ -104,7 +109,8 @@ class Transaction:
         return self._links("entity", "passage", entities)
 
     def vectors(self, kind: VectorKind, keys: Collection[str]) -> dict[str, Vector]:
-        sql = f"SELECT key, vector FROM vectors WHERE space = :space AND kind = :kind AND key IN {_GIVEN}"
+        sql = f"""SELECT key, vector FROM vectors
+                  WHERE space = :space AND kind = :kind AND key IN {_GIVEN}"""
         rows = self._run(sql, kind=kind, given=encode(list(keys)))
         return {key: np.frombuffer(blob, STORED_TYPE) for key, blob in rows}
 
@@ -118,7 +124,8 @@ class Transaction:
         if not terms or not self._space:
             return []
         sql = f"""SELECT key FROM (
-                SELECT rowid, rank FROM {self._index} WHERE terms MATCH :query ORDER BY rank LIMIT :most
+                SELECT rowid, rank FROM {self._index}
+                WHERE terms MATCH :query ORDER BY rank LIMIT :most
             ) AS found CROSS JOIN passages ON id = found.rowid ORDER BY found.rank"""
         query = " OR ".join(map(_token, terms))
         return [key for (key,) in self._run(sql, query=query, most=limit)]
@@ -178,7 +185,8 @@ class Transaction:
         return self._json(sql, kind, given=encode(listed))
 
     def _all(self, table: str, kind: type[list[T]]) -> Iterator[T]:
-        sql = f"""SELECT max(key), '[' || group_concat(data) || ']' FROM (SELECT key, data FROM {table}
+        sql = f"""SELECT max(key), '[' || group_concat(data) || ']' FROM (
+                  SELECT key, data FROM {table}
                   WHERE space = :space AND key > :after ORDER BY key LIMIT {_PAGE})"""
         after, page = self._run(sql, after="").fetchone()
         while page:

@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+STORE ?= demo.db
+
+.PHONY: install demo test lint neo4j-start neo4j-stop
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --editable ".[dev]"
+	touch $@
+
+demo: install
+	$(BIN)/kg build examples/documents --llm local --embed local --store "$(STORE)"
+	$(BIN)/kg export --format text --store "$(STORE)"
+	$(BIN)/kg ask "Who leads the company that bought Norvik Marine?" --llm local --store "$(STORE)"
+
+# Real models want both cores, so their tests run alone.
+test: install
+	$(BIN)/pytest -q -n 2 --dist loadgroup -m "not model"
+	$(BIN)/pytest -q -m model
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+neo4j-start: install
+	@$(BIN)/python scripts/neo4j_server.py start
+
+neo4j-stop: install
+	@$(BIN)/python scripts/neo4j_server.py stop

@@ -1,0 +1,177 @@
+"""A connection to one Neo4j database, with retries and errors that name their remedy."""
+
+import re
+import time
+from collections.abc import Callable
+from typing import Any, TypeVar
+from urllib.parse import unquote
+
+import neo4j
+from neo4j import exceptions
+
+from kg_llamaindex.errors import StoreError
+
+T = TypeVar("T")
+
+OLDEST_SERVER = (5, 26)
+PATIENCE = 30.0
+"""Seconds for which deadlocks and lost connections are retried."""
+
+_CONNECT_TIMEOUT = 4.0
+_SCHEMES = ("bolt", "bolt+s", "bolt+ssc", "neo4j", "neo4j+s", "neo4j+ssc")
+_HOST = re.compile(r"(?:[\w.-]+|\[[\da-fA-F:]+\])(?::\d{1,5})?/?(?:\?[\w=&-]+)?")
+_FAULTS = (exceptions.Neo4jError, exceptions.DriverError)
+
+
+class Connection:
+    """Checks the server, the login and the database as it is made."""
+
+    def __init__(
+        self,
+        url: str,
+        username: str | None,
+        password: str | None,
+        database: str | None,
+        options: dict[str, Any],
+    ) -> None:
+        self.address, login = _split(url)
+        self._username = login[0] or username or "neo4j"
+        secret = login[1] or password
+        self._has_password, self._database = bool(secret), database
+        settings = {"connection_timeout": _CONNECT_TIMEOUT, "notifications_min_severity": "OFF"}
+        auth = (self._username, secret) if secret else None
+        try:
+            self.driver = neo4j.GraphDatabase.driver(self.address, auth=auth, **settings | options)
+        except (ValueError, exceptions.ConfigurationError) as error:
+            raise StoreError(f"Cannot connect to {self.address}: {error}") from None
+        try:
+            self.check()
+        except BaseException:
+            self.driver.close()
+            raise
+
+    def check(self) -> None:
+        """Raise unless the database answers and is recent enough."""
+        try:
+            # The short wait also covers a port that accepts connections and never answers.
+            wait = {"connection_acquisition_timeout": _CONNECT_TIMEOUT + 1}
+            with self.driver.session(database=self._database, **wait) as session:  # type: ignore[arg-type]
+                summary = session.run("RETURN 1").consume()
+        except (*_FAULTS, ValueError, OSError) as error:
+            raise self.explain(error) from None
+        self._database = self._database or summary.database
+        check_version(summary.server.agent, self.address)
+
+    def transact(
+        self,
+        work: Callable[[neo4j.Transaction], T],
+        *,
+        write: bool,
+        commit: bool = True,
+        timeout: float | None = None,
+    ) -> T:
+        """Run `work` in a transaction, again if need be.
+
+        A commit whose outcome was lost is retried too, so `work` must do no harm a second time.
+        """
+        mode = neo4j.WRITE_ACCESS if write else neo4j.READ_ACCESS
+        bookmarks = self.driver.execute_query_bookmark_manager
+        deadline, wait = None, 0.05
+        while True:
+            try:
+                with (
+                    self.driver.session(
+                        database=self._database,
+                        default_access_mode=mode,
+                        bookmark_manager=bookmarks,
+                    ) as session,
+                    session.begin_transaction(timeout=timeout) as transaction,
+                ):
+                    result = work(transaction)
+                    if not commit:
+                        transaction.rollback()
+                    return result
+            except _FAULTS as error:
+                deadline = deadline or time.monotonic() + PATIENCE
+                may_pass = error.is_retryable() or isinstance(error, exceptions.IncompleteCommit)
+                if not may_pass or "OutOfMemory" in _code(error) or time.monotonic() > deadline:
+                    raise self.explain(error) from error
+            time.sleep(wait)
+            wait = min(2.0, wait * 2)
+
+    def run(self, query: str, *, write: bool, **values: Any) -> list[Any]:
+        """Run one query as a transaction of its own."""
+        return self.transact(lambda tx: tx.run(query, values).values(), write=write)
+
+    def explain(self, error: Exception) -> StoreError:
+        """Return our error for the driver's."""
+        code, at = _code(error), f"Neo4j at {self.address}"
+        said = str(getattr(error, "message", None) or error).splitlines()[0][:300]
+        if "CredentialsExpired" in code:
+            return StoreError(
+                f"{at} still has its first password, which is expired. Set a new one in Neo4j "
+                "Browser, or on the system database run: ALTER CURRENT USER SET PASSWORD FROM "
+                "'<old>' TO '<new>'"
+            )
+        if "Unauthorized" in code or "AuthenticationRateLimit" in code:
+            what = (
+                f"refused the password of {self._username!r}"
+                if self._has_password
+                else "needs a password"
+            )
+            return StoreError(
+                f"{at} {what}. Set NEO4J_USERNAME and NEO4J_PASSWORD (username=, password=)."
+            )
+        if "DatabaseNotFound" in code:
+            return StoreError(
+                f"{at} has no database {self._database!r}. Check NEO4J_DATABASE (database=). "
+                "Community edition has one, usually called 'neo4j'."
+            )
+        if "ConstraintValidationFailed" in code:
+            return StoreError(
+                f"Another application's constraint in {at} covers a label that is one of our entity "
+                f"types: {said} Rename the type in the schema, or use another database."
+            )
+        if "OutOfMemory" in code:
+            return StoreError(
+                f"{at} has too little memory for this transaction, and nothing of it was written. "
+                "Raise server.memory.heap.max_size and dbms.memory.transaction.total.max."
+            )
+        if code:
+            return ServerRefusedError(f"{at} refused: {said}", code)
+        return StoreError(
+            f"Cannot reach {at} ({said}). Start the server, or check the address and its Bolt port, "
+            "usually 7687. Whatever was committed is whole, so a run can be repeated."
+        )
+
+
+class ServerRefusedError(StoreError):
+    """The server answered a query with an error that has this `code`."""
+
+    def __init__(self, message: str, code: str) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+def check_version(agent: str, address: str) -> None:
+    """Refuse a server that lacks dynamic labels. `agent` is like `Neo4j/5.26.0`."""
+    found = re.search(r"/(\d+)\.(\d+)", agent)
+    if found and (int(found[1]), int(found[2])) < OLDEST_SERVER:
+        raise StoreError(f"The server at {address} is {agent}. Upgrade it to 5.26 or later.")
+
+
+def _code(error: Exception) -> str:
+    return str(getattr(error, "code", None) or "")
+
+
+def _split(url: str) -> tuple[str, tuple[str, str]]:
+    """Take any login out of the address before a message can show it."""
+    scheme, _, rest = url.strip().partition("://")
+    login, _, host = rest.rpartition("@")
+    if scheme.lower() not in _SCHEMES or not _HOST.fullmatch(host):
+        raise StoreError(
+            "That is not a Neo4j address. Write it like bolt://localhost:7687 or neo4j+s://HOST, "
+            "and name the database in NEO4J_DATABASE (database=)."
+        )
+    username, _, password = login.partition(":")
+    return f"{scheme.lower()}://{host.removesuffix('/')}", (unquote(username), unquote(password))

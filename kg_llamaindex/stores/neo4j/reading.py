@@ -1,0 +1,186 @@
+"""The reads of the store contract in Cypher. Each starts from an index."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any
+
+import msgspec
+import neo4j
+import numpy as np
+
+from kg_llamaindex.derivation.contract import VectorKind
+from kg_llamaindex.derivation.graph import Edge, EdgeId, Entity, Passage
+from kg_llamaindex.providers.embedder import Vector
+from kg_llamaindex.stores.neo4j.layout import VECTOR_LABELS, Space
+
+_ENTITY = msgspec.json.Decoder(Entity).decode
+_EDGE = msgspec.json.Decoder(Edge).decode
+_FACTS = msgspec.json.Decoder(tuple[tuple[EdgeId, int, int], ...]).decode
+
+_PAGE = 500
+_SEARCH_WIDTH = 200
+"""The vector index is approximate, and misses less when it is asked for more."""
+
+_LAST = "\uffff"
+
+
+def seek(name: str, label: str, key: str) -> str:
+    """Return a clause that finds one node. Without the hint, stale statistics can cause a scan."""
+    return f"MATCH ({name}:{label} {{kg_uid: $prefix + {key}}}) USING INDEX {name}:{label}(kg_uid) "
+
+
+def under(label: str, start: str = "$prefix") -> str:
+    """Return a clause that finds, as `n`, the nodes whose uid begins a certain way."""
+    return (
+        f"MATCH (n:{label}) USING INDEX SEEK n:{label}(kg_uid) WHERE n.kg_uid STARTS WITH {start} "
+    )
+
+
+def edge_between(ends: str) -> str:
+    """Return clauses that find `r` from `[source, type, target]`, by way of the lesser end."""
+    return (
+        f"{seek('s', 'KgEntity', f'{ends}[0]')}{seek('t', 'KgEntity', f'{ends}[2]')}"
+        "CALL (s, t) { MATCH (s)-[r]->(t) RETURN r } "
+        f"WITH * WHERE type(r) = {ends}[1] AND r.kg_space = $space "
+    )
+
+
+class Reading:
+    """Reads one namespace. One that does not `exist` has no search indexes yet."""
+
+    def __init__(
+        self, transaction: neo4j.Transaction, space: Space, exists: bool, dimensions: int | None
+    ) -> None:
+        self._transaction, self._space = transaction, space
+        self._exists, self._dimensions = exists, dimensions
+
+    def records(self, keys: Collection[str]) -> dict[str, str]:
+        return dict(
+            self._each(keys, f"{seek('n', 'KgRecord', 'row')}RETURN collect([row, n.data])")
+        )
+
+    def scan(self, prefix: str) -> Iterator[tuple[str, str]]:
+        return self._pages("KgRecord", prefix, "n.data", _PAGE // 5)
+
+    def passages(self, keys: Collection[str]) -> dict[str, Passage]:
+        fields = "row, n.id, n.document, n.start, n.text, n[$terms], n.kg_facts"
+        query = f"{seek('n', 'KgChunk', 'row')}RETURN collect([{fields}])"
+        return {
+            key: Passage(key, id_, document, start, text, terms, _FACTS(facts))
+            for key, id_, document, start, text, terms, facts in self._each(
+                keys, query, terms=self._space.terms
+            )
+        }
+
+    def entities(self, keys: Collection[str]) -> dict[str, Entity]:
+        states = self._each(keys, f"{seek('n', 'KgEntity', 'row')}RETURN collect(n.kg_state)")
+        return {entity.key: entity for entity in map(_ENTITY, states)}
+
+    def edges(self, ids: Collection[EdgeId]) -> dict[EdgeId, Edge]:
+        states = self._each(
+            list(map(list, ids)), f"{edge_between('row')}RETURN collect(r.kg_state)"
+        )
+        return {edge.id: edge for edge in map(_EDGE, states)}
+
+    def all_entities(self) -> Iterator[Entity]:
+        return (_ENTITY(state) for _, state in self._pages("KgEntity", "", "n.kg_state", _PAGE))
+
+    def all_edges(self) -> Iterator[Edge]:
+        outgoing = "[(n)-[r {kg_space: $space}]->() | r.kg_state]"
+        pages = self._pages("KgEntity", "", outgoing, _PAGE)
+        return (_EDGE(state) for _, states in pages for state in states)
+
+    def edges_at(self, entities: Collection[str]) -> set[EdgeId]:
+        query = (
+            f"{seek('n', 'KgEntity', 'row')}CALL (n) {{ MATCH (n)-[r]-() RETURN r }} "
+            "WITH r WHERE r.kg_space = $space AND r.occurrences IS NOT NULL "
+            "RETURN collect([startNode(r).kg_uid, type(r), endNode(r).kg_uid])"
+        )
+        cut = len(self._space.prefix)
+        return {EdgeId(s[cut:], label, t[cut:]) for s, label, t in self._each(entities, query)}
+
+    def mentioned_in(self, passages: Collection[str]) -> Mapping[str, Sequence[str]]:
+        return self._links(passages, "KgChunk", "-[r:MENTIONS]->")
+
+    def mentioning(self, entities: Collection[str]) -> Mapping[str, Sequence[str]]:
+        return self._links(entities, "KgEntity", "<-[r:MENTIONS]-")
+
+    def vectors(self, kind: VectorKind, keys: Collection[str]) -> dict[str, Vector]:
+        if not self._dimensions:
+            return {}
+        query = f"{seek('n', VECTOR_LABELS[kind], 'row')}RETURN collect([row, n[$vector]])"
+        found = self._each(keys, query, vector=self._space.embedding(self._dimensions))
+        return {key: np.array(values, np.float32) for key, values in found if values}
+
+    def nearest(self, kind: VectorKind, vector: Vector, limit: int) -> list[tuple[str, float]]:
+        if not self._dimensions or limit < 1:
+            return []
+        query = """CALL db.index.vector.queryNodes($index, $width, $vector) YIELD node, score
+            WHERE node.kg_uid STARTS WITH $prefix
+            RETURN substring(node.kg_uid, size($prefix)) AS key, 2 * score - 1 AS cosine
+            ORDER BY cosine DESC, key LIMIT $limit"""
+        index, width = self._space.vector_index(kind, self._dimensions), max(limit, _SEARCH_WIDTH)
+        rows = self._run(query, index=index, width=width, vector=vector.tolist(), limit=limit)
+        return [(key, cosine) for key, cosine in rows]
+
+    def cosines(self, passages: Collection[str], vector: Vector) -> dict[str, float]:
+        if not self._dimensions:
+            return {}
+        query = (
+            f"{seek('n', 'KgChunk', 'row')}"
+            "RETURN collect([row, 2 * vector.similarity.cosine(n[$name], $vector) - 1])"
+        )
+        name = self._space.embedding(self._dimensions)
+        found = self._each(passages, query, name=name, vector=vector.tolist())
+        return {key: cosine for key, cosine in found if cosine is not None}
+
+    def matching(self, terms: Collection[str], limit: int) -> list[str]:
+        if not self._exists or not terms:
+            return []
+        query = """CALL db.index.fulltext.queryNodes($index, $words, {limit: $limit}) YIELD node
+            WHERE node.kg_uid STARTS WITH $prefix RETURN substring(node.kg_uid, size($prefix))"""
+        index, words = f"{self._space.index_prefix}terms", " ".join(map(_quoted, terms))
+        return [key for (key,) in self._run(query, index=index, words=words, limit=limit)]
+
+    def frequencies(self, terms: Collection[str]) -> dict[str, int]:
+        query = """CALL db.index.fulltext.queryNodes($index, row[1]) YIELD node
+            WHERE node.kg_uid STARTS WITH $prefix
+            WITH row[0] AS term, count(node) AS passages RETURN collect([term, passages])"""
+        rows = [(term, _quoted(term)) for term in terms] if self._exists else []
+        return dict(self._each(rows, query, index=f"{self._space.index_prefix}terms"))
+
+    def _run(self, query: str, **values: Any) -> list[Any]:
+        own = {"prefix": self._space.prefix, "space": self._space.key}
+        return self._transaction.run(query, own | values).values()
+
+    def _each(self, rows: Collection[Any], query: str, **values: Any) -> list[Any]:
+        """Run a query for each `row`. It returns one list, which the driver reads much faster."""
+        if not rows:
+            return []
+        found = self._run(f"UNWIND $rows AS row {query}", rows=list(rows), **values)
+        return list(found[0][0]) if found else []
+
+    def _pages(self, label: str, prefix: str, value: str, size: int) -> Iterator[tuple[str, Any]]:
+        query = (
+            f"MATCH (n:{label}) USING INDEX SEEK n:{label}(kg_uid) "
+            "WHERE n.kg_uid >= $start AND n.kg_uid < $end "
+            f"WITH n ORDER BY n.kg_uid LIMIT {size} RETURN collect([n.kg_uid, {value}])"
+        )
+        start = self._space.prefix + prefix
+        end, cut = start + _LAST, len(self._space.prefix)
+        while page := self._run(query, start=start, end=end)[0][0]:
+            yield from ((uid[cut:], found) for uid, found in page)
+            if len(page) < size:
+                return
+            start = page[-1][0] + " "
+
+    def _links(self, keys: Collection[str], label: str, arrow: str) -> dict[str, list[str]]:
+        # An edge of the type MENTIONS has a count, and a chunk's link has none.
+        ours = "r.kg_space = $space AND r.occurrences IS NULL"
+        query = f"{seek('n', label, 'row')}RETURN collect([row, [(n){arrow}(m) WHERE {ours} | m.kg_uid]])"
+        cut = len(self._space.prefix)
+        return {key: sorted(u[cut:] for u in uids) for key, uids in self._each(keys, query) if uids}
+
+
+def _quoted(term: str) -> str:
+    """Terms hold only letters and digits, and in quotes none is a Lucene operator."""
+    return f'"{term}"'

@@ -1,0 +1,124 @@
+"""The writes of the store contract in Cypher."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from kg_llamaindex.derivation.contract import Changes
+from kg_llamaindex.derivation.graph import document_of
+from kg_llamaindex.providers.embedder import Vector
+from kg_llamaindex.stores.neo4j.layout import GRAPH_LABELS, VECTOR_LABELS
+from kg_llamaindex.stores.neo4j.reading import Reading, edge_between, seek, under
+
+_ROWS = 2000
+
+# Another application may have linked to a node of ours. Its relationship stays, on an empty node.
+_DELETE_NODE = """
+    CALL (n) { MATCH (n)-[r]-() WHERE r.kg_space = $space DELETE r }
+    WITH n, EXISTS { (n)--() } AS is_held
+    CALL (n, is_held) { WITH n WHERE is_held SET n = {} REMOVE n:$(labels(n)) }
+    CALL (n, is_held) { WITH n WHERE NOT is_held DELETE n }
+"""
+_MENTION = seek("c", "KgChunk", "row[0]") + seek("e", "KgEntity", "row[1]")
+
+
+class Writing(Reading):
+    """Writes one namespace, whose lock the transaction holds."""
+
+    def apply(self, changes: Changes) -> None:
+        self._delete(changes)
+        self._put_nodes(changes)
+        space = self._space
+        self._write(changes.new_mentions, f"{_MENTION}CREATE (c)-[r:MENTIONS]->(e) SET r = $marks")
+        self._write(
+            [space.edge_row(edge) for edge in changes.new_edges],
+            seek("s", "KgEntity", "row.ends[0]")
+            + seek("t", "KgEntity", "row.ends[2]")
+            + "CREATE (s)-[r:$(row.ends[1])]->(t) SET r = row.properties",
+        )
+        self._write(
+            [space.edge_row(edge) for edge in changes.edges],
+            f"{edge_between('row.ends')}SET r = row.properties",
+        )
+        self._put_vectors("passage", changes.passage_vectors)
+        self._put_vectors("entity", changes.entity_vectors)
+
+    def clear(self) -> None:
+        while self.delete_some():
+            pass
+        self._set_dimensions(None)
+
+    def delete_some(self) -> bool:
+        """Delete a batch of the graph or the records, and tell whether there was any."""
+        for label in (*GRAPH_LABELS, "KgRecord"):
+            batch = f"{under(label)}WITH n LIMIT {_ROWS} {_DELETE_NODE} RETURN count(*)"
+            if self._run(batch)[0][0]:
+                return True
+        return False
+
+    def _write(self, rows: Collection[Any], query: str, **values: Any) -> None:
+        listed = list(rows)
+        for start in range(0, len(listed), _ROWS):
+            batch = listed[start : start + _ROWS]
+            self._run(f"UNWIND $rows AS row {query}", rows=batch, marks=self._space.marks, **values)
+
+    def _delete(self, changes: Changes) -> None:
+        self._write(list(map(list, changes.deleted_edges)), f"{edge_between('row')}DELETE r")
+        self._write(
+            changes.deleted_mentions,
+            _MENTION
+            + "CALL (c, e) { MATCH (c)-[r:MENTIONS]->(e) WHERE r.kg_space = $space DELETE r }",
+        )
+        documents = [key for key, id_ in changes.documents.items() if id_ is None]
+        doomed = (documents, changes.deleted_passages, changes.deleted_entities)
+        for label, keys in zip(GRAPH_LABELS, doomed, strict=True):
+            self._write(keys, seek("n", label, "row") + _DELETE_NODE)
+        records = [key for key, data in changes.records.items() if data is None]
+        self._write(records, f"{seek('n', 'KgRecord', 'row')}DETACH DELETE n")
+
+    def _put_nodes(self, changes: Changes) -> None:
+        space = self._space
+        self._write(
+            [pair for pair in changes.records.items() if pair[1] is not None],
+            "MERGE (n:KgRecord {kg_uid: $prefix + row[0]}) SET n.data = row[1]",
+        )
+        self._write(
+            [pair for pair in changes.documents.items() if pair[1] is not None],
+            "MERGE (n:KgDocument {kg_uid: $prefix + row[0]}) SET n += $marks, n.id = row[1]",
+        )
+        self._write(
+            [(document_of(p.key), space.chunk_row(p)) for p in changes.new_passages],
+            seek("d", "KgDocument", "row[0]")
+            + "CREATE (d)-[r:HAS_CHUNK]->(n:KgChunk) SET r = $marks, n = row[1]",
+        )
+        self._write(
+            [(passage.key, space.chunk_row(passage)) for passage in changes.passages],
+            f"{seek('n', 'KgChunk', 'row[0]')}SET n += row[1]",
+        )
+        self._write(
+            [space.entity_row(entity) for entity in changes.new_entities],
+            "CREATE (n:KgEntity) SET n = row SET n:$(row.kg_labels)",
+        )
+        self._write(
+            [(entity.key, space.entity_row(entity)) for entity in changes.entities],
+            seek("n", "KgEntity", "row[0]")
+            + """FOREACH (key IN coalesce(n.kg_keys, []) | REMOVE n[key])
+            REMOVE n:$([label IN n.kg_labels WHERE NOT label IN row[1].kg_labels])
+            SET n += row[1] SET n:$(row[1].kg_labels)""",
+        )
+
+    def _put_vectors(self, kind: str, vectors: Mapping[str, Vector]) -> None:
+        if not vectors:
+            return
+        size = len(next(iter(vectors.values())))
+        if size != self._dimensions:
+            self._set_dimensions(size)
+        self._write(
+            [(key, vector.tolist()) for key, vector in vectors.items()],
+            seek("n", VECTOR_LABELS[kind], "row[0]")
+            + "CALL db.create.setNodeVectorProperty(n, $name, row[1])",
+            name=self._space.embedding(size),
+        )
+
+    def _set_dimensions(self, size: int | None) -> None:
+        self._dimensions = size
+        self._run(seek("n", "KgNamespace", "''") + "SET n.dimensions = $size", size=size)

@@ -1,0 +1,132 @@
+import os
+import secrets
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from kg_llamaindex import Neo4jStore, SQLiteStore
+from kg_llamaindex.cli.main import main
+from kg_llamaindex.providers import retry
+from scripts import neo4j_server
+from tests.support.server import Server
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+GIVEN_NEO4J = {
+    key: os.environ.get(f"NEO4J_{key}") for key in ("URI", "USERNAME", "PASSWORD", "DATABASE")
+}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Keep the Neo4j tests on one worker, so that they share one server."""
+    for item in items:
+        uses_it = {"neo4j", "own_neo4j"} & set(item.fixturenames) or "neo4j" in item.name
+        if uses_it:
+            item.add_marker(pytest.mark.xdist_group("neo4j"))
+
+
+@pytest.fixture(autouse=True)
+def _isolated(monkeypatch, tmp_path):
+    """No test sees the user's keys or files, or waits out a real backoff."""
+    for name in list(os.environ):
+        if name.startswith(("OPENAI_", "NEO4J_", "OLLAMA_")) and name != "NEO4J_VERSION":
+            monkeypatch.delenv(name)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(retry, "FIRST_WAIT", 0.001)
+
+
+@pytest.fixture
+def server(monkeypatch):
+    with Server() as running:
+        monkeypatch.setenv("OPENAI_BASE_URL", running.url)
+        monkeypatch.setenv("OPENAI_API_KEY", "sk-test-secret-0123456789")
+        yield running
+        running.shutdown()
+
+
+@pytest.fixture
+def kg(capsys):
+    """Run the kg command in this process."""
+
+    def run(*arguments):
+        try:
+            status = main([str(argument) for argument in arguments])
+        except SystemExit as stop:
+            status = stop.code
+        out, err = capsys.readouterr()
+        return SimpleNamespace(status=status, out=out, err=err)
+
+    return run
+
+
+def _started(home):
+    version = os.environ.get("NEO4J_VERSION", neo4j_server.DEFAULT_VERSION)
+    running = neo4j_server.Server(home, neo4j_server.free_port(), version)
+    try:
+        running.start()
+    except neo4j_server.MissingToolError as error:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(str(error))
+    return running
+
+
+@pytest.fixture
+def own_neo4j(tmp_path):
+    """A new server that still has its first password, for a test to abuse."""
+    running = _started(tmp_path / "neo4j")
+    yield running
+    running.kill()
+
+
+@pytest.fixture(scope="session")
+def neo4j(tmp_path_factory):
+    """The arguments of a Neo4jStore on the server in NEO4J_URI, or on one started for the tests."""
+    if GIVEN_NEO4J["URI"]:
+        yield dict(
+            zip(("url", "username", "password", "database"), GIVEN_NEO4J.values(), strict=True)
+        )
+        return
+    running, password = _started(tmp_path_factory.mktemp("neo4j")), secrets.token_hex(8)
+    try:
+        running.set_first_password(password)
+        yield {"url": running.uri, "username": "neo4j", "password": password, "database": None}
+    finally:
+        running.kill()
+
+
+@pytest.fixture
+def open_neo4j(neo4j):
+    """Open a namespace that is this test's own, and is dropped after it."""
+    own, opened = f"test-{secrets.token_hex(6)}", []
+
+    def open_(name="main", **options):
+        opened.append(Neo4jStore(**neo4j, namespace=f"{own}-{name}", **options))
+        return opened[-1]
+
+    yield open_
+    for store in opened:
+        store.close()
+    for namespace in {store.namespace for store in opened}:
+        with Neo4jStore(**neo4j, namespace=namespace) as store:
+            store.drop()
+
+
+@pytest.fixture(params=["sqlite", "neo4j"])
+def open_store(request, tmp_path):
+    """Open a namespace by name, on each kind of store in turn."""
+    if request.param == "neo4j":
+        return request.getfixturevalue("open_neo4j")
+    return lambda name="main", **options: SQLiteStore(tmp_path / "kg.db", namespace=name, **options)
+
+
+@pytest.fixture
+def store(open_store):
+    return open_store()

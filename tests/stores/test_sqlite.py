@@ -1,0 +1,50 @@
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from kg_llamaindex import SQLiteStore, StoreError
+from tests.support.graphs import built, facts, new_index
+
+
+def run(path, sql):
+    with closing(sqlite3.connect(path)) as db:
+        return db.execute(sql).fetchall()
+
+
+def test_a_newer_format_is_refused():
+    SQLiteStore("kg.db").close()
+    assert run("kg.db", "PRAGMA user_version") == [(1,)]
+    run("kg.db", "PRAGMA user_version = 2")
+    with pytest.raises(StoreError, match=r"format 2.*Upgrade"):
+        SQLiteStore("kg.db")
+
+
+def test_other_files_are_refused_and_left_as_they_are(tmp_path):
+    run("other.db", "CREATE TABLE orders (id)")
+    (tmp_path / "notes.txt").write_text("Some notes. " * 50)
+    for name, cause in (("other.db", "another application's"), ("notes.txt", "not a database")):
+        before = (tmp_path / name).read_bytes()
+        with pytest.raises(StoreError, match=cause):
+            SQLiteStore(name)
+        assert (tmp_path / name).read_bytes() == before
+
+
+def test_a_missing_folder_is_named():
+    with pytest.raises(StoreError, match="folder does not exist"):
+        SQLiteStore("nowhere/kg.db")
+
+
+def test_the_one_file_holds_the_whole_graph(tmp_path):
+    built("kg.db", d="Ada Lund founded Norvik.").close()
+    (tmp_path / "kg.db").rename(tmp_path / "moved.db")
+    assert facts(new_index("moved.db")) == {("Ada Lund", "FOUNDED", "Norvik")}
+
+
+def test_no_byte_of_a_removed_document_stays_in_any_file(tmp_path):
+    index = built(
+        "kg.db", secret="Zygmunt Quill founded Norvik.", public="Ada Lund founded Norvik."
+    )
+    assert any(b"Zygmunt" in file.read_bytes() for file in tmp_path.iterdir())
+    index.delete_ref_doc("secret")
+    assert not any(b"zygmunt" in file.read_bytes().lower() for file in tmp_path.iterdir())

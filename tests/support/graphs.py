@@ -1,0 +1,69 @@
+"""Short ways to build a graph and look at it."""
+
+import io
+import json
+
+from llama_index.core import Document
+
+from kg_llamaindex import EvidenceGraphIndex
+from tests.support.script import ScriptedLLM
+
+
+def new_index(store=":memory:", **options):
+    options = {"llm": ScriptedLLM(), "embed_model": "none", **options}
+    return EvidenceGraphIndex(property_graph_store=store, **options)
+
+
+def documents(**texts):
+    return [Document(id_=name, text=text) for name, text in texts.items()]
+
+
+def built(store=":memory:", options=None, **texts):
+    index = new_index(store, **options or {})
+    index.insert_documents(documents(**texts))
+    return index
+
+
+def record(id_, text, *facts, **more):
+    """Each fact is (source, type, target), with a dict of further keys after it if need be.
+
+    An end is a name, or "name:TYPE".
+    """
+    ends = list(dict.fromkeys(end for fact in facts for end in (fact[0], fact[2])))
+    entities = [dict(zip(("name", "type"), end.split(":"), strict=False)) for end in ends]
+    relations = [
+        {"source": ends.index(source), "type": kind, "target": ends.index(target), **dict(*rest)}
+        for source, kind, target, *rest in facts
+    ]
+    return {"id": id_, "text": text, "entities": entities, "relations": relations, **more}
+
+
+def imported(*records, store=":memory:", **options):
+    index = new_index(store, **{"schema": "open", **options})
+    index.import_records(records)
+    return index
+
+
+def exported(index):
+    file = io.BytesIO()
+    index.export(file)
+    return file.getvalue()
+
+
+def rows(index, kind):
+    return [row for row in map(json.loads, exported(index).splitlines()) if row["kind"] == kind]
+
+
+def facts(index):
+    names = {row["id"]: row["name"] for row in rows(index, "entity")}
+    return {
+        (names[row["source"]], row["type"], names[row["target"]]) for row in rows(index, "edge")
+    }
+
+
+def codes(index):
+    return sorted(row["code"] for row in rows(index, "rejected"))
+
+
+def entity_ids(index):
+    return [row["id"] for row in rows(index, "entity")]
