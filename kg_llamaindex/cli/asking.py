@@ -39,7 +39,9 @@ def ask(options: Namespace) -> int:
     """Print an answer and its citations."""
     streaming = terminal.out.is_terminal and not options.json
     with open_index(options) as index:
-        engine = index.as_query_engine(streaming=streaming, **_retrieval(options))
+        engine = index.as_query_engine(
+            streaming=streaming, whole_corpus=options.whole_corpus, **_retrieval(options)
+        )
         response = engine.query(options.question)
         answer = ""
         for piece in (
@@ -69,7 +71,16 @@ def ask(options: Namespace) -> int:
 
 
 def _retrieval(options: Namespace) -> dict[str, Any]:
-    return {"similarity_top_k": options.top_k}
+    filters: dict[str, list[str]] = {}
+    for key, value in options.where or ():
+        filters.setdefault(key, []).append(value)
+    chosen = {
+        "similarity_top_k": options.top_k,
+        "filters": filters,
+        "entity_types": options.entity_type,
+        "relation_types": options.relation_type,
+    }
+    return {name: value for name, value in chosen.items() if value}
 
 
 def _result(node: NodeWithScore) -> dict[str, Any]:
@@ -85,7 +96,7 @@ def _show(results: list[dict[str, Any]]) -> None:
         text = terminal.one_line(result["text"])
         terminal.say(f"{number}. {terminal.place(result)}  ({result['score']:.2f})", "bold")
         terminal.say(f"   {text[:_PREVIEW]}{'…' if len(text) > _PREVIEW else ''}")
-        facts = dict.fromkeys("{source} -{type}-> {target}".format(**f) for f in result["facts"])
+        facts = dict.fromkeys(map(terminal.claim, result["facts"]))
         for fact in list(facts)[:_FACTS]:
             terminal.say(f"   {terminal.one_line(fact)}", "cyan")
         if len(facts) > _FACTS:

@@ -1,4 +1,4 @@
-"""kg stats and kg export."""
+"""kg stats, why, check and export."""
 
 import sys
 from argparse import Namespace
@@ -10,6 +10,7 @@ from kg_llamaindex.errors import InputError
 from kg_llamaindex.export.rows import rows
 
 _TYPES_SHOWN = 15
+_QUOTES_SHOWN = 5
 
 
 def stats(options: Namespace) -> int:
@@ -27,6 +28,43 @@ def stats(options: Namespace) -> int:
         value = ", ".join(value) if isinstance(value, list) else value
         lines.append((name.replace("_", " "), "none" if value in (None, "") else value))
     terminal.table(["", ""], lines)
+    return DONE
+
+
+def why(options: Namespace) -> int:
+    """Print the evidence for edges, and the rule against each missing one."""
+    with open_index(options) as index:
+        found = index.why(options.name, options.other)
+    if options.json:
+        terminal.emit(found)
+        return DONE
+    for edge in found["edges"]:
+        terminal.show_edge(edge, quotes=_QUOTES_SHOWN)
+    for item in found["rejected"]:
+        terminal.show_rejection(item)
+    if not found["edges"] and not found["rejected"]:
+        whom = "both" if options.other else "it"
+        terminal.say(
+            f"No such relation was ever claimed. Chunks that mention {whom}: {found['chunks']:,}."
+        )
+    return DONE
+
+
+def check(options: Namespace) -> int:
+    """Print the conflicts in the graph."""
+    with open_index(options) as index:
+        conflicts, relations = index.check(), (index.schema.relations or {}).values()
+    if options.json:
+        terminal.emit({"conflicts": conflicts})
+    for conflict in () if options.json else conflicts:
+        fault = "has more than one value" if conflict["check"] == "one_value" else "runs in a cycle"
+        terminal.say(f"{conflict['type']} {fault}:", "yellow")
+        for edge in conflict["edges"]:
+            terminal.show_edge(edge, quotes=1)
+    if any(relation.one_value or relation.acyclic for relation in relations):
+        terminal.note(f"Conflicts: {len(conflicts):,}. Nothing was changed.")
+    else:
+        terminal.note("Nothing to check: no relation in the schema is one_value or acyclic.")
     return DONE
 
 

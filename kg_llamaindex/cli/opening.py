@@ -15,6 +15,7 @@ from kg_llamaindex.providers import specs
 from kg_llamaindex.schema.graph_schema import GraphSchema
 from kg_llamaindex.stores.base import ClaimStore
 from kg_llamaindex.stores.opening import is_address, open_store
+from kg_llamaindex.stores.sqlite.database import IN_MEMORY
 from kg_llamaindex.stores.sqlite.store import DEFAULT_PATH
 
 
@@ -54,9 +55,14 @@ def open_index(options: Namespace, *, create: bool = False, **more: Any) -> Evid
         "embed_model": given.get("embed") and specs.embedder_name(options.embed),
         "strategy": given.get("strategy"),
         "chunk_size": given.get("chunk_size"),
+        "context": given.get("context"),
+        "fallback_llm": language_model(given.get("fallback_llm")),
         "num_workers": given.get("workers"),
     }
-    store = store_at(options.store, options.namespace, create=create)
+    where = options.store or DEFAULT_PATH
+    if create and given.get("dry_run") and not is_address(where) and not Path(where).exists():
+        where = IN_MEMORY
+    store = store_at(where, options.namespace, create=create)
     set_ones = {name: value for name, value in chosen.items() if value is not None}
     return EvidenceGraphIndex.from_existing(store, **set_ones | more)
 

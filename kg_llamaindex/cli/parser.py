@@ -1,8 +1,8 @@
 """The commands and their options. It imports nothing heavy, so that help is instant."""
 
 import argparse
+import re
 from collections.abc import Callable
-from typing import Any
 
 Parser = argparse.ArgumentParser
 AddCommand = Callable[[str, str, str], Parser]
@@ -29,7 +29,9 @@ def build_parser() -> Parser:
         return command
 
     _writing(add)
+    _maintaining(add)
     _asking(add)
+    _exploring(add)
     _inspecting(add)
     return parser
 
@@ -43,14 +45,36 @@ def _writing(add: AddCommand) -> None:
         _schema(command)
         _llm(command)
         _embed(command)
+        command.add_argument("--rebuild", action="store_true", help="replace the whole namespace")
         command.add_argument(
             "--chunk-size", type=_positive, metavar="N", help="most characters; default: 2000"
         )
     build.add_argument("--strategy", choices=["auto", "joint", "two-pass", "scored"])
+    build.add_argument("--context", metavar="TEXT", help="background for every prompt")
+    build.add_argument("--entities", metavar="FILE.jsonl", help="find relations among these only")
     build.add_argument(
         "--workers", type=_positive, metavar="N", help="requests at once; default: 4"
     )
+    build.add_argument("--fallback-llm", metavar="SPEC", help="for chunks that --llm fails on")
+    build.add_argument("--root", metavar="FOLDER", help="make document ids relative to this")
+    build.add_argument("--prune", action="store_true", help="drop documents whose files are gone")
+    build.add_argument("--dry-run", action="store_true", help="estimate the cost and do nothing")
+    build.add_argument("--max-tokens", type=_positive, metavar="N", help="stop at this many")
+    build.add_argument("--max-cost", type=_amount, metavar="DOLLARS", help="stop at this cost")
+    build.add_argument(
+        "--price", type=_amount, nargs=2, metavar=("IN", "OUT"), help="dollars a million tokens"
+    )
 
+
+def _maintaining(add: AddCommand) -> None:
+    remove = add("remove", "maintaining:remove", "Remove documents, and the facts only they state.")
+    remove.add_argument("documents", nargs="+", metavar="DOCUMENT_ID", help="or a file's path")
+    refilter = add("refilter", "maintaining:refilter", "Apply changed rules, with no model call.")
+    _schema(refilter)
+    refilter.add_argument("--dry-run", action="store_true", help="only show what would change")
+    refilter.add_argument(
+        "--drop-python-rules", action="store_true", help="keep the schema's alone"
+    )
     drop = add("drop", "maintaining:drop", "Remove a namespace with everything in it.")
     drop.add_argument("--yes", action="store_true", help="do not ask first")
 
@@ -60,17 +84,55 @@ def _asking(add: AddCommand) -> None:
     search.add_argument("question", metavar="QUESTION|-", help="- reads one question a line")
     ask = add("ask", "asking:ask", "Answer a question, with citations.")
     ask.add_argument("question", metavar="QUESTION")
+    ask.add_argument(
+        "--global", dest="whole_corpus", action="store_true", help="ask about the whole corpus"
+    )
     _llm(ask)
     for command in (search, ask):
         _embed(command)
-        command.add_argument("--top-k", type=_positive, default=5, metavar="N", help="default: 5")
+        command.add_argument("--top-k", type=_positive, metavar="N", help="default: 5")
+        command.add_argument(
+            "--where", type=_pair, action="append", metavar="KEY=VALUE", help="document metadata"
+        )
+        command.add_argument("--entity-type", action="append", metavar="TYPE")
+        command.add_argument("--relation-type", action="append", metavar="TYPE")
+
+
+def _exploring(add: AddCommand) -> None:
+    neighbours = add("neighbours", "exploring:neighbours", "Show the edges around an entity.")
+    neighbours.add_argument("name", metavar="NAME")
+    path = add("path", "exploring:path", "Show the paths between two entities.")
+    path.add_argument("source", metavar="NAME")
+    path.add_argument("target", metavar="OTHER")
+    for command, depth, limit in ((neighbours, 1, 100), (path, 4, 10)):
+        command.add_argument("--relation-type", action="append", metavar="TYPE")
+        command.add_argument("--direction", choices=["out", "in", "both"], default="both")
+        for flag, default in (("--depth", depth), ("--limit", limit)):
+            command.add_argument(
+                flag, type=_positive, default=default, metavar="N", help=f"default: {default}"
+            )
+    cypher = add("cypher", "exploring:cypher", "Run read-only Cypher on a Neo4j namespace.")
+    cypher.add_argument("query", metavar="QUERY")
+    cypher.add_argument("--ask", action="store_true", help="QUERY is a question for a model")
+    cypher.add_argument("--limit", type=_positive, default=1000, metavar="N", help="default: 1000")
+    cypher.add_argument(
+        "--timeout", type=_positive, default=10, metavar="SECONDS", help="default: 10"
+    )
+    _llm(cypher)
 
 
 def _inspecting(add: AddCommand) -> None:
     add("stats", "inspecting:stats", "Count what the graph holds and what was rejected.")
+    why = add("why", "inspecting:why", "Show the evidence for edges, and why others are missing.")
+    why.add_argument("name", metavar="NAME")
+    why.add_argument("other", metavar="OTHER", nargs="?")
+    add("check", "inspecting:check", "Find conflicts with the schema's one_value and acyclic.")
     export = add("export", "inspecting:export", "Write the graph with its evidence.")
     export.add_argument("--format", choices=["jsonl", "text"], default="jsonl")
     export.add_argument("--output", "-o", metavar="FILE", help="default: standard output")
+    schema = add("schema", "schemas:run", "List the built-in schemas, or show or check one.")
+    schema.add_argument("action", choices=["list", "show", "check"])
+    schema.add_argument("name", metavar="NAME|FILE", nargs="?", help="default: the store's")
 
 
 def _schema(command: Parser) -> None:
@@ -95,7 +157,20 @@ def _embed(command: Parser) -> None:
     )
 
 
-def _positive(text: str) -> Any:
+def _positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
     return int(text)
+
+
+def _amount(text: str) -> float:
+    if not re.fullmatch(r"\$?(?:\d+\.?\d*|\.\d+)", text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not an amount such as 2.50")
+    return float(text.lstrip("$"))
+
+
+def _pair(text: str) -> tuple[str, str]:
+    key, is_pair, value = text.partition("=")
+    if not key or not is_pair:
+        raise argparse.ArgumentTypeError(f"{text!r} is not KEY=VALUE")
+    return key, value

@@ -72,10 +72,16 @@ def place(item: Mapping[str, Any]) -> str:
     return f"{short(item['document'])}{page}, characters {item['start']}-{item['end']}"
 
 
+def claim(item: Mapping[str, Any]) -> str:
+    """Spell out an edge or a claim, or the entity that was rejected alone."""
+    whole = "{source}" if item["target"] is None else "{source} -{type}-> {target}"
+    return one_line(whole.format(**item))
+
+
 def show_edge(edge: Mapping[str, Any], quotes: int) -> None:
     """Write an edge with its best quotes."""
     confidence = "" if edge["confidence"] is None else f"  ({edge['confidence']:.2f})"
-    say(one_line(f"{edge['source']} -{edge['type']}-> {edge['target']}") + confidence, "bold")
+    say(claim(edge) + confidence, "bold")
     for item in edge["evidence"][:quotes]:
         marks = [
             *item.get("notes", ()),
@@ -90,11 +96,8 @@ def show_edge(edge: Mapping[str, Any], quotes: int) -> None:
 
 def show_rejection(item: Mapping[str, Any]) -> None:
     """Write a rejected claim with its reason."""
-    claim = (
-        item["source"] if item["target"] is None else "{source} -{type}-> {target}".format(**item)
-    )
     rule = f" by the rule {item['rule']}" if item["rule"] else ""
-    say(f"Rejected{rule}: {one_line(claim)}", "yellow")
+    say(f"Rejected{rule}: {claim(item)}", "yellow")
     say(f"    {item['code']}: {one_line(item['reason'])}")
     quote = f'"{one_line(item["quote"])}" ' if item["quote"] else ""
     say(f"    {quote}{short(item['document'])}", "dim")

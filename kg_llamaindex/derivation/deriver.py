@@ -8,7 +8,7 @@ from itertools import islice
 
 from msgspec.structs import replace
 
-from kg_llamaindex.derivation import records
+from kg_llamaindex.derivation import records, summaries
 from kg_llamaindex.derivation.contract import Changes, Reader, Writer
 from kg_llamaindex.derivation.graph import Entity, document_of
 from kg_llamaindex.derivation.projection import Projection, entity_key, project
@@ -148,6 +148,8 @@ class Deriver:
         self._embed_entities(changes, old, new, names)
         self.check_sizes(changes)
         self._count(changes, before, ledgers)
+        if summaries.EVER_KEPT in self._totals:
+            summaries.drop_touched(writer, changes)
         stale = self.disturbed(registry, changes) - documents.keys()
         writer.apply(changes)
         return counts, sorted(stale)

@@ -86,6 +86,13 @@ class Ledger(Data, frozen=True):
     counts: dict[str, int] = {}
 
 
+class Summary(Data, frozen=True):
+    """What a model said of a community, and the keys of its entities."""
+
+    text: str
+    members: tuple[str, ...]
+
+
 @dataclass(frozen=True)
 class Table(Generic[T]):
     """Records of one type. Keys are ASCII, and of bounded length."""
@@ -131,6 +138,10 @@ NAMES = Table("name", Entry)
 # By "edge key/document key" and "entity key/document key".
 EVIDENCE = Table("evidence", list[Evidence])
 TRAITS = Table("trait", Trait)
+
+# By the digest of what was summarised, and by entity key.
+SUMMARIES = Table("summary", Summary)
+SUMMARY_OF = Table("summary_of", str)
 
 
 def settings_of(reader: Reader) -> Settings:

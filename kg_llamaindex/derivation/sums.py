@@ -162,6 +162,8 @@ def _edge(
     properties = _with_defaults(merged_properties(leads), schema.properties_of_relation(edge.type))
     if category := schema.relation(edge.type).category:
         properties["category"] = category
+    if cue := next((note for note in leads[0].notes if note.startswith("cue: ")), None):
+        properties["cue"] = cue.removeprefix("cue: ")
     return Edge(edge, leads, occurrences, sources, properties)
 
 

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from msgspec import to_builtins
@@ -11,6 +11,7 @@ from kg_llamaindex.claims import Evidence, Rejection
 from kg_llamaindex.derivation import records
 from kg_llamaindex.derivation.contract import Reader
 from kg_llamaindex.derivation.graph import Edge, EdgeId, Entity, document_key, rank
+from kg_llamaindex.derivation.lookup import all_evidence, ends_of
 
 Row = dict[str, Any]
 
@@ -76,6 +77,13 @@ def edge_row(edge: Edge, ids: Mapping[str, str], evidence: Sequence[Evidence]) -
         "sources": edge.sources,
         "evidence": [_evidence_row(item) for item in sorted(evidence, key=rank)],
     }
+
+
+def edge_rows(reader: Reader, ids: Collection[EdgeId]) -> list[Row]:
+    """Return some edges as sorted rows, with all their evidence."""
+    names = {key: entity.id for key, entity in ends_of(reader, ids).items()}
+    found = (edge_row(e, names, all_evidence(reader, e)) for e in reader.edges(ids).values())
+    return sorted(found, key=lambda row: (row["source"], row["type"], row["target"]))
 
 
 def rejection_row(item: Rejection) -> Row:

@@ -22,6 +22,7 @@ THRESHOLD = 0.6
 MAX_CANDIDATES = 16
 """For one sentence. Those whose ends stand closest to the relation's words are asked first."""
 
+_USUAL_CANDIDATES = 3
 _WORTH_RECORDING = 0.5
 _OPENS_WITH_REFERENCE = re.compile(
     r"(?:[^,]{1,30}, |In \d{4} )?(?:(?P<person>he|she|his|her)|its?|the (?:company|firm))\b", re.I
@@ -67,10 +68,11 @@ class Scored:
         return joined(parts)
 
     def forecast(self, text: str, title: str) -> list[Request]:
-        """Return the requests for names, and half as many weighings as the cap allows."""
+        """Return the requests for names, and a usual number of weighings."""
         sentences = [text[start:end] for start, end in _worth_reading(text)]
-        weighings = [weighing(s, "one thing is part of another") for s in sentences]
-        return [*map(self._spotter.request, sentences), *weighings * (MAX_CANDIDATES // 2)]
+        guesses = (f"the thing {number} is part of another" for number in range(_USUAL_CANDIDATES))
+        weighings = [weighing(sentence, guess) for guess in guesses for sentence in sentences]
+        return [*map(self._spotter.request, sentences), *weighings]
 
     def _weigh(
         self, text: str, window: Span, start: int, mentions: Sequence[Mention], ask: Ask

@@ -14,9 +14,9 @@ _CALLED = (
 _ANOTHER_NAME = re.compile(rf"(?:,| \(| is|,? or) ?(?:{_CALLED}) (?:the )?{_OPEN}?({_NAME})")
 # In a contract, a phrase such as ", a Delaware corporation" may come before the defined term.
 _DEFINED_TERM = re.compile(
-    r"(?:,? (?:Inc|Ltd|LLC|Corp|Co)\.?)?(?:,? an? [^();\n]{3,160}?)?,? ?"
+    r"(?:,? (?:Inc|Ltd|LLC|Corp|Co)\.?)?(?:,? an? [^();\n]{3,300}?)?,? ?"
     r"\((?:(?:hereinafter|hereafter|herein|referred to as|called|the|this|collectively),? )*"
-    rf"{_OPEN}([^\"“”()]{{2,60}}?),?{_CLOSE}\)"
+    rf"{_OPEN}([^\"“”()]{{2,60}}?),?{_CLOSE}(?: or (?:the )?{_OPEN}([^\"“”()]{{2,60}}?){_CLOSE})?\)"
 )
 _BRACKETED = re.compile(r" ?[(（]([^()（）]{2,80})[)）]")
 _HAS_DEFINITIONS = re.compile(rf"[(（]|{_CALLED}")
@@ -32,14 +32,14 @@ def may_define(text: str) -> bool:
 
 def defined_names(text: str, name: str) -> list[str]:
     """Return the abbreviations, expansions, nicknames and defined terms right after `name`."""
-    found, end = [], 0
+    found, end = list[str](), 0
     for _ in range(_MAX_OCCURRENCES):
         if not (place := find_name(text, name, end)):
             break
         end = place[1]
         if match := _DEFINED_TERM.match(text, end) or _ANOTHER_NAME.match(text, end):
             if not _INSIDE_A_NAME.search(text[max(0, place[0] - 30) : place[0]]):
-                found.append(match[1])
+                found += filter(None, match.groups())
         elif (match := _BRACKETED.match(text, end)) and (
             abbreviates(match[1], name) or abbreviates(name, match[1])
         ):

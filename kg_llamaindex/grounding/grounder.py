@@ -11,6 +11,7 @@ from kg_llamaindex.grounding.names import kind_of
 from kg_llamaindex.grounding.naming import find_name, names
 from kg_llamaindex.grounding.quotes import QuoteFinder
 from kg_llamaindex.grounding.references import (
+    is_caption,
     is_self_reference,
     references,
     short_forms,
@@ -102,15 +103,17 @@ class Grounder:
         return may_define(self.text)
 
     @cached_property
+    def _caption(self) -> str:
+        lines = self.text[:_CAPTION_WITHIN].splitlines()
+        capitals = (x for x in lines if x.replace(" v. ", " ").replace("et al", "").isupper())
+        return "\n".join([self._title, *capitals])
+
+    @cached_property
     def opening(self) -> str:
         """The title, any early lines in capitals as in a caption, and the first sentence."""
-        lines = self.text[:_CAPTION_WITHIN].splitlines()
-        caption = [
-            line for line in lines if line.replace(" v. ", " ").replace("et al", "").isupper()
-        ]
         first = sentence_spans(self.text[: _OPENING * 2])[:1]
         sentence = [self.text[start : min(end, start + _OPENING)] for start, end in first]
-        return "\n".join([self._title, *caption, *sentence])
+        return "\n".join([self._caption, *sentence])
 
     @cached_property
     def _heading(self) -> str:
@@ -119,8 +122,13 @@ class Grounder:
         return self._title or (first if is_heading and not first.rstrip().endswith(".") else "")
 
     def _is_topic(self, mention: Mention) -> bool:
-        """A page headed with a name may state facts of it without naming it again."""
+        """A page headed with a name may state facts of it without naming it again.
+
+        So may an opinion of the case in its caption.
+        """
         forms = self._forms(mention)
+        if is_self_reference(mention.name) or is_caption(mention.name, self._caption):
+            return True
         return bool(self._heading) and any(
             names(self._heading, form) and names(form, self._heading.strip("# \r"))
             for form in forms

@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from itertools import pairwise
 
 from kg_llamaindex.grounding.names import TITLES, Kind, name_words
 from kg_llamaindex.grounding.words import STOP_WORDS, words
@@ -64,6 +65,17 @@ def is_self_reference(name: str) -> bool:
     first, _, rest = " ".join(words(name)).partition(" ")
     own = first in ("we", "i", "this", "our") or f"{first} {rest}".strip() in _OWN_NAMES
     return own and is_description(name)
+
+
+def is_caption(name: str, caption: str) -> bool:
+    """Tell whether `name` is the case in a caption, by both its parties or by its short name."""
+    sides = [set(words(side)) for side in _PARTIES.split(caption.replace("\n", " "))]
+    given = [_distinctive(party.partition(",")[0], Kind.OTHER) for party in _PARTIES.split(name)]
+    if len(sides) < 2 or not any(given):
+        return False
+    if len(given) == 1:
+        return len(words(name)) == 1 and any(given[0][0] in side for side in sides)
+    return any(set(given[0][-1:]) <= a and set(given[1][:1]) <= b for a, b in pairwise(sides))
 
 
 def speaks_of_itself(text: str) -> bool:

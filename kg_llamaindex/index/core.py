@@ -1,6 +1,6 @@
 """Opening an index: its store, its schema and its models."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -18,7 +18,7 @@ from kg_llamaindex.extraction.extractor import StrategyName
 from kg_llamaindex.ingestion.progress import Listener
 from kg_llamaindex.ingestion.report import Report
 from kg_llamaindex.ingestion.setup import Rules, Schema, Setup
-from kg_llamaindex.providers.specs import NO_EMBEDDER
+from kg_llamaindex.providers.specs import NO_EMBEDDER, open_llm
 from kg_llamaindex.schema.graph_schema import GraphSchema
 from kg_llamaindex.stores.opening import open_store
 from kg_llamaindex.stores.sqlite.store import DEFAULT_PATH
@@ -41,6 +41,7 @@ class IndexCore(PropertyGraphIndex):
         namespace: str | None = None,
         kg_extractors: Sequence[TransformComponent] | None = None,
         strategy: StrategyName = "auto",
+        known_entities: Sequence[Mapping[str, Any]] | None = None,
         context: str | None = None,
         chunk_size: int | None = None,
         num_workers: int = 4,
@@ -61,6 +62,7 @@ class IndexCore(PropertyGraphIndex):
             embed_model=embed_model if embed_kg_nodes else NO_EMBEDDER,
             extractors=kg_extractors or (),
             strategy=strategy,
+            known_entities=known_entities,
             context=context,
             chunk_size=chunk_size or _size_of_splitter(transformations),
             num_workers=num_workers,
@@ -109,6 +111,9 @@ class IndexCore(PropertyGraphIndex):
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def _model(self, llm: LLM | str | None) -> LLM:
+        return open_llm(llm) if isinstance(llm, str) else llm or self._setup.language_model
 
 
 def _size_of_splitter(transformations: Sequence[TransformComponent] | None) -> int | None:

@@ -12,11 +12,12 @@ from llama_index.core.llms import LLM
 from llama_index.core.query_engine import RetrieverQueryEngine
 from llama_index.core.schema import NodeWithScore, QueryBundle
 
+from kg_llamaindex.errors import InputError
 from kg_llamaindex.index.core import IndexCore
 from kg_llamaindex.providers.chat import Chat
-from kg_llamaindex.providers.specs import open_llm
 from kg_llamaindex.retrieval.answering import CitedQueryEngine
 from kg_llamaindex.retrieval.citations import Citation
+from kg_llamaindex.retrieval.communities import Overview
 from kg_llamaindex.retrieval.context import choose_quotes
 from kg_llamaindex.retrieval.retriever import GraphRetriever
 
@@ -37,9 +38,26 @@ class QueryingIndex(IndexCore):
         return GraphRetriever(self._store, **{"embed_model": self._setup.embed_model, **options})
 
     def as_query_engine(
-        self, llm: LLM | str | None = None, *, streaming: bool = False, **options: Any
+        self,
+        llm: LLM | str | None = None,
+        *,
+        streaming: bool = False,
+        whole_corpus: bool = False,
+        **options: Any,
     ) -> BaseQueryEngine:
-        """Return an engine whose answers cite their sources. The options are the retriever's."""
+        """Return an engine whose answers cite their sources. The options are the retriever's.
+
+        With `whole_corpus`, it answers from summaries of the graph's communities.
+        """
+        if whole_corpus:
+            if options:
+                raise InputError(f"Summaries cover everything, so leave out {', '.join(options)}.")
+            model = self._model(llm)
+            workers = 1 if hasattr(model, "is_local") else self._setup.num_workers
+            chat = Chat(model, concurrency=workers)
+            return CitedQueryEngine(
+                Overview(self._backend, chat, workers), chat, streaming=streaming
+            )
         retriever, model = self.as_retriever(**options), self._model(llm)
         if not isinstance(retriever, GraphRetriever):
             return RetrieverQueryEngine.from_args(retriever, llm=model, streaming=streaming)
@@ -66,6 +84,3 @@ class QueryingIndex(IndexCore):
             )
             return kind.from_defaults(retriever, llm=self._model(llm), **options)
         return super().as_chat_engine(chat_mode, self._model(llm), **options)
-
-    def _model(self, llm: LLM | str | None) -> LLM:
-        return open_llm(llm) if isinstance(llm, str) else llm or self._setup.language_model

@@ -3,6 +3,8 @@
 import asyncio
 import logging
 from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
+from functools import partial
+from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from llama_index.core.schema import BaseNode, Document
@@ -12,9 +14,13 @@ from kg_llamaindex.claims import MANUAL_SOURCE, Failure
 from kg_llamaindex.derivation import records
 from kg_llamaindex.documents.sources import with_stable_ids
 from kg_llamaindex.index.core import IndexCore
-from kg_llamaindex.ingestion import builder, maintenance
+from kg_llamaindex.ingestion import maintenance
+from kg_llamaindex.ingestion.builder import Build
+from kg_llamaindex.ingestion.estimate import Estimate
+from kg_llamaindex.ingestion.intake import Sources, document_sources, record_sources
 from kg_llamaindex.ingestion.progress import Progress, progress_bar
 from kg_llamaindex.ingestion.report import Report
+from kg_llamaindex.providers.prices import Price
 from kg_llamaindex.providers.usage import Meter
 
 logger = logging.getLogger(__name__)
@@ -40,27 +46,70 @@ class WritingIndex(IndexCore):
         await index.ainsert_documents(documents)
         return index
 
-    def insert_documents(self, documents: Iterable[BaseNode | Failure]) -> Report:
-        """Extract from documents, read as they are needed. Unchanged chunks cost nothing."""
-        return self._insert_documents(documents, Meter())
+    def insert_documents(
+        self,
+        documents: Iterable[BaseNode | Failure],
+        *,
+        prune: bool | Path = False,
+        rebuild: bool = False,
+        max_tokens: int | None = None,
+        max_cost: float | None = None,
+        price: Price | None = None,
+    ) -> Report:
+        """Extract from documents, read as they are needed. Unchanged chunks cost nothing.
 
-    async def ainsert_documents(self, documents: Iterable[BaseNode | Failure]) -> Report:
+        `prune` also removes documents whose files are gone; a folder says where relative paths
+        start. `rebuild` replaces the namespace, unless it fails. `max_tokens` and `max_cost` stop
+        the run cleanly. `price` is dollars for a million tokens of input, and of output.
+        """
+        meter = Meter(max_tokens=max_tokens, max_cost=max_cost, price=price)
+        sources = document_sources(with_stable_ids(documents))
+        return self._ingest(sources, documents, meter, prune=prune, rebuild=rebuild)
+
+    async def ainsert_documents(
+        self,
+        documents: Iterable[BaseNode | Failure],
+        *,
+        prune: bool | Path = False,
+        rebuild: bool = False,
+        max_tokens: int | None = None,
+        max_cost: float | None = None,
+        price: Price | None = None,
+    ) -> Report:
         """Like `insert_documents`. Cancelling it stops the run."""
-        meter = Meter()
-        return await _stoppable(lambda: self._insert_documents(documents, meter), meter)
+        meter = Meter(max_tokens=max_tokens, max_cost=max_cost, price=price)
+        sources = document_sources(with_stable_ids(documents))
+        run = partial(self._ingest, sources, documents, meter, prune=prune, rebuild=rebuild)
+        return await _stoppable(run, meter)
 
-    def import_records(self, items: Iterable[Mapping[str, Any]]) -> Report:
+    def estimate(
+        self,
+        documents: Iterable[BaseNode | Failure],
+        *,
+        prune: bool | Path = False,
+        rebuild: bool = False,
+        price: Price | None = None,
+    ) -> Estimate:
+        """Say what `insert_documents` would do and cost, with no model call and no write."""
+        sources, meter = document_sources(with_stable_ids(documents)), Meter(price=price)
+        return Build(
+            self._backend, self._setup, sources, meter, prune=prune, rebuild=rebuild
+        ).estimate()
+
+    def import_records(
+        self, items: Iterable[Mapping[str, Any]], *, rebuild: bool = False
+    ) -> Report:
         """Add documents whose facts were extracted elsewhere, as in a line of `kg import`."""
         placed = ((f"record {number}", item) for number, item in enumerate(items, 1))
-        return self._ingest(builder.record_sources(placed), items, Meter(), extract=False)
+        return self._ingest(record_sources(placed), items, Meter(), extract=False, rebuild=rebuild)
 
     def insert(self, document: Document, **insert_kwargs: Any) -> Report:  # type: ignore[override]
         """Add or replace one document."""
-        return self._ingest(builder.document_sources([document]), [document], Meter())
+        return self._ingest(document_sources([document]), [document], Meter())
 
     async def ainsert(self, document: Document, **insert_kwargs: Any) -> Report:  # type: ignore[override]
         """Like `insert`, without blocking the event loop."""
-        meter, sources = Meter(), builder.document_sources([document])
+        meter, sources = Meter(), document_sources([document])
         return await _stoppable(lambda: self._ingest(sources, [document], meter), meter)
 
     def insert_nodes(self, nodes: Sequence[BaseNode], **insert_kwargs: Any) -> None:
@@ -129,19 +178,14 @@ class WritingIndex(IndexCore):
             if header.id != MANUAL_SOURCE
         }
 
-    def _insert_documents(self, documents: Iterable[BaseNode | Failure], meter: Meter) -> Report:
-        return self._ingest(builder.document_sources(with_stable_ids(documents)), documents, meter)
-
-    def _ingest(
-        self, sources: builder.Sources, given: object, meter: Meter, *, extract: bool = True
-    ) -> Report:
+    def _ingest(self, sources: Sources, given: object, meter: Meter, **options: Any) -> Report:
         total = len(given) if isinstance(given, Sized) else None
         listeners = [self._on_event, progress_bar() if self._show_progress else None]
         progress = Progress([listener for listener in listeners if listener], total)
         report = self.last_report = progress.report
-        builder.ingest(
-            self._backend, self._setup, sources, extract=extract, progress=progress, meter=meter
-        )
+        Build(self._backend, self._setup, sources, meter, **options).run(progress)
+        if report.stopped:
+            logger.warning("%s", report.stopped)
         if failures := report.failures:
             first = f"{failures[0].document}: {failures[0].reason}"
             logger.warning("%d documents or chunks failed. The first: %r", len(failures), first)

@@ -1,119 +1,171 @@
 """Runs a build or an import on one namespace."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterable
+from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from llama_index.core.schema import BaseNode
+from msgspec.structs import replace
 
 from kg_llamaindex.claims import Failure, Source
 from kg_llamaindex.derivation import records
-from kg_llamaindex.derivation.contract import Backend
+from kg_llamaindex.derivation.contract import Backend, Reader
+from kg_llamaindex.derivation.copying import copy_over
 from kg_llamaindex.derivation.deriver import policy_of
-from kg_llamaindex.derivation.records import Settings
-from kg_llamaindex.documents.sources import source_of
-from kg_llamaindex.documents.storable import escaped
+from kg_llamaindex.derivation.graph import document_key
 from kg_llamaindex.errors import InputError
 from kg_llamaindex.ingestion import maintenance
-from kg_llamaindex.ingestion.imports import imported_source
+from kg_llamaindex.ingestion.estimate import Estimate, Estimator
+from kg_llamaindex.ingestion.intake import Sources
 from kg_llamaindex.ingestion.pipeline import Pipeline
 from kg_llamaindex.ingestion.progress import Progress
+from kg_llamaindex.ingestion.pruning import Pruner
 from kg_llamaindex.ingestion.report import Report
+from kg_llamaindex.ingestion.review import review
 from kg_llamaindex.ingestion.setup import Setup
-from kg_llamaindex.ingestion.workers import ChunkWork
 from kg_llamaindex.ingestion.writing import BatchWriter
-from kg_llamaindex.providers.embedder import Vector
 from kg_llamaindex.providers.usage import Meter
+from kg_llamaindex.stores.sqlite.database import IN_MEMORY
+from kg_llamaindex.stores.sqlite.store import SQLiteBackend
 
 logger = logging.getLogger(__name__)
 
-Sources = Callable[[int], Iterable[Source | Failure]]
-"""Yields the documents of a run, cut into chunks of the given size."""
 
+class Build:
+    """One run. Without `extract`, documents come with their claims.
 
-def document_sources(documents: Iterable[BaseNode | Failure]) -> Sources:
-    """Return LlamaIndex documents as sources. One that is past a limit fails alone."""
+    `prune` is True, or the folder that relative file paths count from.
+    """
 
-    def sources(chunk_size: int) -> Iterator[Source | Failure]:
-        for document in documents:
-            try:
-                yield document if isinstance(document, Failure) else source_of(document, chunk_size)
-            except InputError as error:
-                if not isinstance(document, BaseNode):
-                    raise
-                yield Failure(escaped(document.node_id, 200), str(error))
+    def __init__(
+        self,
+        backend: Backend,
+        setup: Setup,
+        sources: Sources,
+        meter: Meter,
+        *,
+        extract: bool = True,
+        prune: bool | Path = False,
+        rebuild: bool = False,
+    ) -> None:
+        self._backend, self._setup, self._meter, self._rebuild = backend, setup, meter, rebuild
+        self._settings = settings = backend.peek(setup.settings)
+        if not rebuild:
+            backend.peek(lambda reader: maintenance.check_compatible(reader, settings))
+        policy_of(settings, setup.functions)
+        self._work = setup.work(settings, extract=extract)
+        self._items: Iterable[Source | Failure] = sources(settings.chunk_size)
+        self._pruner = Pruner(prune if isinstance(prune, Path) else None) if prune else None
+        if self._pruner:
+            self._items = self._pruner.watching(self._items)
 
-    return sources
+    def estimate(self) -> Estimate:
+        """Say what `run` would do."""
+        with closing(SQLiteBackend(IN_MEMORY, "empty")) as empty:
+            stored = empty if self._rebuild else self._backend
+            embedder = self._settings.embedder
+            result = Estimator(stored, self._backend, self._work, embedder, self._meter).run(
+                self._items
+            )
+        result.removed = self._backend.read(self._pruner.gone) if self._pruner else []
+        return result
 
+    def run(self, progress: Progress) -> Report:
+        """Add or replace the documents."""
+        self._check_budget()
+        settings, work, report = self._settings, self._work, progress.report
+        how = (
+            f"Extracting with {work.model} ({work.extractor.strategy}). " if work.extractor else ""
+        )
+        logger.info("%sSchema: %s. Embeddings: %s.", how, settings.schema.name, settings.embedder)
+        progress.emit("started")
+        try:
+            if self._rebuild:
+                self._replace(progress)
+            else:
+                self._ingest(self._backend, progress)
+            if self._pruner and not report.stopped:
+                gone = self._backend.read(self._pruner.gone)
+                report.removed += maintenance.remove(self._backend, gone, self._setup.functions)
+            totals = self._backend.peek(records.totals_of)
+            report.entities, report.edges = totals.get("entities", 0), totals.get("edges", 0)
+        finally:
+            report.usage = self._meter.usage
+            progress.emit("finished")
+        return report
 
-def record_sources(placed: Iterable[tuple[str, Any] | Failure]) -> Sources:
-    """Return import records, each with its place for messages, as sources."""
+    def _check_budget(self) -> None:
+        chat = self._work.extractor._chat if self._work.extractor else self._work.verifier
+        unpriced = [model.name for model in chat.transports if not model.price] if chat else []
+        if self._meter.max_cost is not None and not self._meter.price and unpriced:
+            raise InputError(
+                f"The price of {unpriced[0]} is not known, so a budget in dollars cannot be kept. "
+                "Give --price (price=), or a budget in tokens."
+            )
 
-    def sources(chunk_size: int) -> Iterator[Source | Failure]:
-        for item in placed:
-            if isinstance(item, Failure):
-                yield item
-                continue
-            try:
-                yield imported_source(item[1], chunk_size)
-            except InputError as error:
-                yield Failure(item[0], str(error))
-
-    return sources
-
-
-def name_embedder(setup: Setup, settings: Settings) -> maintenance.Embed:
-    """Return a function that embeds names, and opens the model only if it is called."""
-
-    def embed(names: Sequence[str]) -> list[Vector]:
+    def _ingest(self, target: Backend, progress: Progress) -> None:
+        settings, setup, work, report = self._settings, self._setup, self._work, progress.report
         embedder = setup.embedder(settings.embedder)
-        return embedder.texts(names) if embedder else []
+        if change := maintenance.settle(
+            target, settings, setup.functions, setup.embed_names(settings)
+        ):
+            report.notes.append(
+                f"The rules changed, so the stored claims were judged again: "
+                f"{len(change.gained)} edges gained, {len(change.lost)} lost."
+            )
+        if not settings.rules_on:
+            report.notes.append("The rules are off. 'kg refilter' turns them on.")
+        is_alike = self._backend.peek(records.settings_of).embedder == settings.embedder
+        donor = self._backend if target is not self._backend and is_alike else None
+        writer = BatchWriter(target, settings, setup.functions, embedder, self._meter, donor)
+        pipeline = Pipeline(target, work, writer, progress, self._meter, self._backend.replies)
+        pipeline.run(self._items)
+        if self._meter.stopping.is_set():
+            cause = self._meter.exhausted or "It was cancelled."
+            report.stopped = f"{cause} Run again to carry on; the replies received so far are kept."
+        if pipeline.other_models:
+            report.notes.append(
+                f"Unchanged documents keep the claims of {', '.join(sorted(pipeline.other_models))}. "
+                f"Add --rebuild to extract them with {work.model}."
+            )
+        if any(relation.category for relation in (settings.schema.relations or {}).values()):
+            report.review = target.read(lambda reader: review(reader, pipeline.seen))
 
-    return embed
+    def _replace(self, progress: Progress) -> None:
+        """Build beside the namespace, and swap the result in as one transaction."""
+        backend, report = self._backend, progress.report
+        backend.write(lambda _: None)  # The reply cache needs the namespace to exist.
+        with (
+            TemporaryDirectory() as folder,
+            closing(SQLiteBackend(Path(folder, "staging.db"), "staging")) as staging,
+        ):
+            self._settings = replace(self._settings, dimensions=None)
+            self._ingest(staging, progress)
+            if report.stopped or not report.added or backend.read(lambda r: _would_lose(r, report)):
+                cause = report.stopped or "Not every document could be built again."
+                report.stopped, report.added = f"The old graph is kept. {cause}", []
+                return
+            before = backend.read(lambda r: {header.id for _, header in records.HEADERS.scan(r)})
+            size = staging.read(records.settings_of).dimensions
+            backend.write(lambda writer: staging.read(lambda new: copy_over(new, writer)), size)
+        report.removed = sorted(before.difference(report.added))
+        backend.replies.forget(backend.replies.documents() - set(map(document_key, report.added)))
+        backend.scrub()
 
 
-def ingest(
-    backend: Backend,
-    setup: Setup,
-    sources: Sources,
-    *,
-    extract: bool,
-    progress: Progress,
-    meter: Meter,
-) -> Report:
-    """Add or replace documents. Without `extract`, they come with their claims."""
-    settings = backend.read(setup.settings)
-    backend.read(lambda reader: maintenance.check_compatible(reader, settings))
-    policy_of(settings, setup.functions)
-    work, embedder = setup.work(settings, extract=extract), setup.embedder(settings.embedder)
-    _announce(settings, work)
-    report = progress.report
-    embed = name_embedder(setup, settings)
-    if change := maintenance.settle(backend, settings, setup.functions, embed):
-        report.notes.append(
-            f"The rules changed, so the stored claims were judged again: "
-            f"{len(change.gained)} edges gained, {len(change.lost)} lost."
-        )
-    if not settings.rules_on:
-        report.notes.append("The rules are off. 'kg refilter' turns them on.")
-    writer = BatchWriter(backend, settings, setup.functions, embedder)
-    pipeline = Pipeline(backend, work, writer, progress, meter, backend.replies)
-    progress.emit("started")
-    try:
-        pipeline.run(sources(settings.chunk_size))
-        totals = backend.read(records.totals_of)
-        report.entities, report.edges = totals.get("entities", 0), totals.get("edges", 0)
-    finally:
-        report.usage = meter.usage
-        progress.emit("finished")
-    if pipeline.other_models:
-        report.notes.append(
-            f"Unchanged documents keep the claims of {', '.join(sorted(pipeline.other_models))}. "
-            f"Add --rebuild to extract them with {work.model}."
-        )
-    return report
-
-
-def _announce(settings: Settings, work: ChunkWork) -> None:
-    how = f"Extracting with {work.model} ({work.extractor.strategy}). " if work.extractor else ""
-    logger.info("%sSchema: %s. Embeddings: %s.", how, settings.schema.name, settings.embedder)
+def _would_lose(reader: Reader, report: Report) -> bool:
+    """Tell whether something failed that the old graph has whole, or every chunk did."""
+    if sum(failure.chunk is not None for failure in report.failures) >= max(1, report.chunks):
+        return True
+    headers = {header.id: header for _, header in records.HEADERS.scan(reader)}
+    files = {header.origin for header in headers.values()}
+    for failure in report.failures:
+        old = headers.get(failure.document)
+        if failure.chunk is None and (
+            old or {failure.document, failure.document.rpartition(":")[0]} & files
+        ):
+            return True
+        if old and failure.chunk and failure.chunk not in old.failures:
+            return True
+    return False

@@ -2,28 +2,33 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from itertools import product
+from operator import itemgetter
 
 from msgspec.structs import replace
 
 from kg_llamaindex.derivation import records
 from kg_llamaindex.derivation.contract import Backend, Changes, Reader, Writer
 from kg_llamaindex.derivation.deriver import Deriver, Vectors
-from kg_llamaindex.derivation.graph import EdgeId, document_key
+from kg_llamaindex.derivation.graph import EdgeId, Entity, document_key
 from kg_llamaindex.derivation.records import Settings
 from kg_llamaindex.errors import StoreError
 from kg_llamaindex.providers.embedder import Vector
 from kg_llamaindex.rules.candidate import Rule
+from kg_llamaindex.schema.spelling import upper_snake
 
 Embed = Callable[[Sequence[str]], Sequence[Vector]]
-Triple = tuple[str, str, str]
 
 
 @dataclass(frozen=True)
 class Difference:
-    """The edges that a change adds and removes, as (source id, type, target id)."""
+    """The edges that a change adds and removes, each with `source`, `type` and `target`.
 
-    gained: list[Triple]
-    lost: list[Triple]
+    A lost edge has the `code` and `reason` of its rejection, unless it only changed its shape.
+    """
+
+    gained: list[dict[str, str]]
+    lost: list[dict[str, str]]
 
 
 class _RolledBackError(Exception):
@@ -100,6 +105,8 @@ def remove(backend: Backend, documents: Collection[str], rules: Sequence[Rule]) 
         Deriver(writer, rules).update(dict.fromkeys(present))
         return [document for key, document in keys.items() if key in present]
 
+    if not keys:
+        return []
     # In this order, a crash between the two leaves a document that can be removed again.
     backend.replies.forget(keys)
     removed = backend.write(work)
@@ -126,12 +133,32 @@ def _refilter(
     documents = [key for key, _ in records.HEADERS.scan(writer)]
     Deriver(writer, rules, Vectors(embed=embed)).derive_again(documents)
     after = _edges(writer)
-    gained = sorted(triple for edge, triple in after.items() if edge not in before)
-    return Difference(
-        gained, sorted(triple for edge, triple in before.items() if edge not in after)
-    )
+    gained = [_row(*after[edge]) for edge in after.keys() - before.keys()]
+    lost = [before[edge] for edge in before.keys() - after.keys()]
+    causes = _causes(writer, settings) if lost else {}
+    explained = []
+    for source, kind, target in lost:
+        pairs = (frozenset(pair) for pair in product(source.forms, target.forms))
+        cause = next((causes[kind, pair] for pair in pairs if (kind, pair) in causes), {})
+        explained.append(_row(source, kind, target) | cause)
+    order = itemgetter("source", "type", "target")
+    return Difference(sorted(gained, key=order), sorted(explained, key=order))
 
 
-def _edges(reader: Reader) -> dict[EdgeId, Triple]:
-    ids = {entity.key: entity.id for entity in reader.all_entities()}
-    return {e.id: (ids[e.id.source], e.id.type, ids[e.id.target]) for e in reader.all_edges()}
+def _edges(reader: Reader) -> dict[EdgeId, tuple[Entity, str, Entity]]:
+    ends = {entity.key: entity for entity in reader.all_entities()}
+    return {e.id: (ends[e.id.source], e.id.type, ends[e.id.target]) for e in reader.all_edges()}
+
+
+def _row(source: Entity, kind: str, target: Entity) -> dict[str, str]:
+    return {"source": source.id, "type": kind, "target": target.id}
+
+
+def _causes(reader: Reader, settings: Settings) -> dict[object, dict[str, str]]:
+    causes: dict[object, dict[str, str]] = {}
+    for _, listed in records.REJECTIONS.scan(reader):
+        for item in listed:
+            kind = settings.schema.stored_relation(item.type or "") or upper_snake(item.type or "")
+            ends = frozenset((item.source, item.target))
+            causes.setdefault((kind, ends), {"code": item.code, "reason": item.reason})
+    return causes

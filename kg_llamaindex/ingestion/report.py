@@ -52,7 +52,7 @@ class Report:
     notes: list[str] = field(default_factory=list)
     stopped: str | None = None
     usage: Usage = field(default_factory=Usage)
-    cost: float | None = None
+    review: dict[str, Any] | None = None
     entities: int = 0
     edges: int = 0
 
@@ -92,11 +92,16 @@ class Report:
     def to_dict(self) -> dict[str, Any]:
         """Return the report as JSON data."""
         listed = {name: getattr(self, name) for name in self.__dataclass_fields__}
-        return listed | {
-            "rejected": dict(self.rejected.most_common()),
-            "failures": [to_builtins(failure) for failure in self.failures],
-            "usage": asdict(self.usage),
-            "merged": self.merged,
-            "ok": self.ok,
-            "why_empty": self.why_empty,
-        }
+        review = listed.pop("review") or {}
+        return (
+            listed
+            | review
+            | {
+                "rejected": dict(self.rejected.most_common()),
+                "failures": [to_builtins(failure) for failure in self.failures],
+                "usage": asdict(self.usage),
+                "merged": self.merged,
+                "ok": self.ok,
+                "why_empty": self.why_empty,
+            }
+        )

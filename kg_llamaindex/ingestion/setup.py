@@ -1,10 +1,11 @@
 """Combines what a caller asks for with what a namespace remembers."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from llama_index.core import Settings as Defaults
 from llama_index.core.base.embeddings.base import BaseEmbedding
@@ -19,7 +20,7 @@ from kg_llamaindex.extraction.extractor import StrategyName, TypedPathExtractor
 from kg_llamaindex.ingestion.workers import ChunkWork
 from kg_llamaindex.providers import specs
 from kg_llamaindex.providers.chat import Chat
-from kg_llamaindex.providers.embedder import Embedder, identify
+from kg_llamaindex.providers.embedder import Embedder, Vector, identify
 from kg_llamaindex.rules.candidate import Rule
 from kg_llamaindex.rules.judge import rule_name
 from kg_llamaindex.rules.rule_filter import RuleFilter
@@ -47,6 +48,7 @@ class Setup:
     embed_model: BaseEmbedding | str | None = None
     extractors: Sequence[TransformComponent] = ()
     strategy: StrategyName = "auto"
+    known_entities: Sequence[Mapping[str, Any]] | None = None
     context: str | None = None
     chunk_size: int | None = None
     num_workers: int = 4
@@ -118,6 +120,15 @@ class Setup:
             self._embedders[name] = Embedder(model) if model else None
         return self._embedders[name]
 
+    def embed_names(self, settings: Settings) -> Callable[[Sequence[str]], list[Vector]]:
+        """Return a function that embeds names, and opens the model only if it is called."""
+
+        def embed(names: Sequence[str]) -> list[Vector]:
+            embedder = self.embedder(settings.embedder)
+            return embedder.texts(names) if embedder else []
+
+        return embed
+
     @cached_property
     def language_model(self) -> LLM:
         """The model that extracts and answers."""
@@ -133,11 +144,16 @@ class Setup:
         """Return the work to do on each chunk."""
         schema = settings.schema
         extractor = self._own if extract else None
+        if extractor and extractor.graph_schema.vocabulary != schema.vocabulary:
+            raise InputError(
+                "The extractor's types are not the schema's. Give both the same schema."
+            )
         if extract and not extractor and not self._others:
             extractor = TypedPathExtractor(
                 self.language_model,
                 schema,
                 strategy=self.strategy,
+                known_entities=self.known_entities,
                 num_workers=self.num_workers,
                 fallback_llm=self.fallback_llm,
             )

@@ -67,7 +67,7 @@ class ChunkWork:
         self, source: Source, chunk: Chunk, extract: bool, meter: Meter, cache: ReplyCache
     ) -> Chunk:
         """Return the chunk with its claims."""
-        meter.admit()
+        meter.check()
         document, text = document_key(source.id), source.text[chunk.start : chunk.end]
         if extract:
             said = Extraction()

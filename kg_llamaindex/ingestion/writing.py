@@ -15,6 +15,7 @@ from kg_llamaindex.derivation.reading import Reading, read
 from kg_llamaindex.derivation.records import HEADERS, Settings
 from kg_llamaindex.errors import StoreError
 from kg_llamaindex.providers.embedder import Embedder, Vector
+from kg_llamaindex.providers.usage import Meter
 from kg_llamaindex.resolution.refs import split
 from kg_llamaindex.rules.candidate import Rule
 
@@ -29,12 +30,19 @@ class Prepared(NamedTuple):
 
 
 class BatchWriter:
-    """Does outside the transaction all that can be."""
+    """Does outside the transaction all that can be. A `donor` lends its chunks' vectors."""
 
     def __init__(
-        self, backend: Backend, settings: Settings, rules: Sequence[Rule], embedder: Embedder | None
+        self,
+        backend: Backend,
+        settings: Settings,
+        rules: Sequence[Rule],
+        embedder: Embedder | None,
+        meter: Meter,
+        donor: Backend | None = None,
     ) -> None:
         self._backend, self._settings, self._rules = backend, settings, rules
+        self._meter, self._donor = meter, donor
         self._policy = policy_of(settings, rules)
         self._embedder = embedder
         # Covers the batches that are embedded and not yet committed.
@@ -47,9 +55,10 @@ class BatchWriter:
         if not self._embedder:
             return Prepared(readings, Vectors())
         texts, names = self._backend.peek(lambda reader: _unembedded(reader, readings))
-        distinct = list(dict.fromkeys(texts.values()))
-        by_text = dict(zip(distinct, self._embedder.texts(distinct), strict=True))
-        passages = {key: by_text[text] for key, text in texts.items()}
+        lent = self._donor.peek(lambda old: old.vectors("passage", texts)) if self._donor else {}
+        distinct = list(dict.fromkeys(text for key, text in texts.items() if key not in lent))
+        by_text = dict(zip(distinct, self._embedder.texts(distinct, self._meter), strict=True))
+        passages = {key: by_text[text] for key, text in texts.items() if key not in lent} | lent
         by_name = dict(zip(names, self._embed_names(names), strict=True))
         return Prepared(readings, Vectors(passages, by_name, self._embed_names))
 
@@ -76,7 +85,7 @@ class BatchWriter:
         with self._lock:
             known = {name: self._recent[name] for name in names if name in self._recent}
         new = [name for name in dict.fromkeys(names) if name not in known]
-        known |= dict(zip(new, self._embedder.texts(new), strict=True))
+        known |= dict(zip(new, self._embedder.texts(new, self._meter), strict=True))
         with self._lock:
             self._recent.update(known)
             while len(self._recent) > _REMEMBERED_NAMES:

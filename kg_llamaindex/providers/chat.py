@@ -36,7 +36,8 @@ class Chat:
         self._models = [
             (Transport(model), Retrier(concurrency)) for model in (llm, fallback) if model
         ]
-        self.transport = self._models[0][0]
+        self.transports = [transport for transport, _ in self._models]
+        self.transport = self.transports[0]
         self._turns: WeakValueDictionary[str, threading.Semaphore] = WeakValueDictionary()
         self._lock = threading.Lock()
 
@@ -79,7 +80,7 @@ class Chat:
         def run(transport: Transport, retrier: Retrier) -> tuple[Reply, T]:
             def attempt() -> tuple[Reply, T]:
                 reply = transport.send(request)
-                meter.record(reply)
+                meter.record(transport.price, reply.input_tokens, reply.output_tokens)
                 return reply, read(reply)
 
             return retrier.run(attempt, meter)

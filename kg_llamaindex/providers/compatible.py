@@ -73,6 +73,7 @@ class CompatibleLLM(OpenAI):
 class CompatibleEmbedding(BaseEmbedding):
     """An embedding model of any name."""
 
+    tokens_used: int = 0
     _client: openai.OpenAI = PrivateAttr()
 
     def __init__(self, model: str) -> None:
@@ -84,6 +85,7 @@ class CompatibleEmbedding(BaseEmbedding):
         inputs = [_within_limit(text) if text.strip() else "-" for text in texts]
         model = self.model_name.removeprefix("openai:")
         reply = self._client.embeddings.create(model=model, input=inputs)
+        self.tokens_used += reply.usage.total_tokens if reply.usage else 0
         return [item.embedding for item in sorted(reply.data, key=lambda item: item.index)]
 
     def _get_text_embedding(self, text: str) -> list[float]:

@@ -49,7 +49,10 @@ class Embedder:
         vectors: list[Vector] = []
         for start in range(0, len(texts), self.model.embed_batch_size):
             batch = list(texts[start : start + self.model.embed_batch_size])
-            rows = self._call(self.model.get_text_embedding_batch, batch, meter)
+            before = getattr(self.model, "tokens_used", 0)
+            rows = self._call(self.model.get_text_embedding_batch, batch)
+            if meter:
+                meter.record_embedding(self.name, getattr(self.model, "tokens_used", 0) - before)
             if len(rows) != len(batch) or len({len(row) for row in rows}) > 1:
                 raise ModelError(
                     f"{self.name} did not return one vector of one size for each text. "
@@ -60,9 +63,9 @@ class Embedder:
 
     def query(self, question: str) -> Vector:
         """Return the vector of a question."""
-        return unit(self._call(self.model.get_query_embedding, question, None))
+        return unit(self._call(self.model.get_query_embedding, question))
 
-    def _call(self, embed: Callable[[Any], Any], argument: Any, meter: Meter | None) -> Any:
+    def _call(self, embed: Callable[[Any], Any], argument: Any) -> Any:
         def attempt() -> Any:
             try:
                 return embed(argument)
@@ -71,7 +74,7 @@ class Embedder:
                 raise classify(error, self.name, key if isinstance(key, str) else None) from None
 
         try:
-            return self._retrier.run(attempt, meter or Meter())
+            return self._retrier.run(attempt, Meter())
         except (ReplyError, ModelError) as error:
             raise ModelError(
                 f"Embedding failed. {error} To do without this model, choose another with "

@@ -9,9 +9,11 @@ from llama_index.core.llms import LLM, ChatMessage, ChatResponse
 from kg_llamaindex.documents.storable import storable_text
 from kg_llamaindex.errors import KgError
 from kg_llamaindex.providers.faults import FinalReplyError, TooLongError, classify
+from kg_llamaindex.providers.prices import price_of
 from kg_llamaindex.providers.requests import Reply, Request
 from kg_llamaindex.providers.usage import count_tokens
 
+_TOKENS_AROUND_A_MESSAGE = 6
 _LENGTH_REASONS = ("length", "max_tokens", "model_length")
 # What a server may refuse, by the words in its complaint. Each is then left out or replaced.
 _OPTIONAL = {
@@ -32,6 +34,7 @@ class Transport:
         )
         self.llm = _prepared(llm) if self.is_openai else llm
         self.name = str(getattr(llm, "model", None) or self.llm.metadata.model_name)
+        self.price = (0.0, 0.0) if hasattr(llm, "is_local") else price_of(self.name)
         self._refused: set[str] = set()
 
     def send(self, request: Request) -> Reply:
@@ -60,6 +63,16 @@ class Transport:
                 fault = self._fault(error)
             if started or not self._gave_way(fault, refused):
                 raise fault
+
+    def count_prompt(self, request: Request) -> int:
+        """Estimate a request's input tokens without sending it."""
+        messages, options = self._arguments(request, frozenset(self._refused))
+        count = getattr(self.llm, "count_tokens", count_tokens)
+        total = sum(count(message.content or "") + _TOKENS_AROUND_A_MESSAGE for message in messages)
+        # OpenAI shows the reply's schema to the model. Most other servers make a grammar of it.
+        if "response_format" in options and "openai" in str(getattr(self.llm, "api_base", "")):
+            total += count(json.dumps(request.json_schema, separators=(",", ":")))
+        return int(total)
 
     def _fault(self, error: Exception) -> KgError:
         key = getattr(self.llm, "api_key", None)

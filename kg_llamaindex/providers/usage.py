@@ -8,17 +8,22 @@ from typing import Any
 from llama_index.core.utils import get_tokenizer
 
 from kg_llamaindex.errors import KgError
-from kg_llamaindex.providers.requests import Reply
+from kg_llamaindex.providers.prices import Price, cost, price_of
 
 
 @dataclass(frozen=True)
 class Usage:
-    """Replies received and the tokens they took. `cached` replies cost nothing."""
+    """Replies received and the tokens they took. `cached` replies cost nothing.
+
+    `cost` is in dollars, and is None if a language model's price is not known.
+    """
 
     calls: int = 0
     cached: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
+    embedding_tokens: int = 0
+    cost: float | None = 0.0
 
 
 class StoppedError(KgError):
@@ -26,32 +31,64 @@ class StoppedError(KgError):
 
 
 class Meter:
-    """The usage of one run, shared by its threads, and the switch that stops them."""
+    """The usage of one run, shared by its threads, and the switch that stops them.
 
-    def __init__(self) -> None:
+    `price` is that of the language models, in place of their list prices.
+    """
+
+    def __init__(
+        self,
+        *,
+        max_tokens: int | None = None,
+        max_cost: float | None = None,
+        price: Price | None = None,
+    ) -> None:
         self.usage = Usage()
         self.stopping = threading.Event()
+        self.exhausted: str | None = None
+        self.max_cost, self.price = max_cost, price
+        self._max_tokens = max_tokens
         self._lock = threading.Lock()
 
     def admit(self) -> None:
         """Raise if no further request may be sent."""
+        usage = self.usage
+        if (
+            self._max_tokens is not None
+            and usage.input_tokens + usage.output_tokens >= self._max_tokens
+        ):
+            self.exhausted = f"The budget of {self._max_tokens:,} tokens is spent."
+        if self.max_cost is not None and (usage.cost or 0) >= self.max_cost:
+            self.exhausted = f"The budget of ${self.max_cost:g} is spent."
+        if self.exhausted:
+            self.stopping.set()
+        self.check()
+
+    def check(self) -> None:
+        """Raise if the run is ending."""
         if self.stopping.is_set():
             raise StoppedError("The run was stopped.")
 
-    def record(self, reply: Reply) -> None:
-        """Count a reply that was paid for, usable or not."""
-        with self._lock:
-            self.usage = replace(
-                self.usage,
-                calls=self.usage.calls + 1,
-                input_tokens=self.usage.input_tokens + reply.input_tokens,
-                output_tokens=self.usage.output_tokens + reply.output_tokens,
-            )
+    def record(self, price: Price | None, input_tokens: int, output_tokens: int) -> None:
+        """Count a reply that was paid for, usable or not, from a model with that list price."""
+        price = self.price or price
+        spent = cost(price, input_tokens, output_tokens) if price else None
+        self._add(spent, calls=1, input_tokens=input_tokens, output_tokens=output_tokens)
 
     def record_cached(self) -> None:
         """Count a reply that came from the cache."""
+        self._add(0, cached=1)
+
+    def record_embedding(self, model: str, tokens: int) -> None:
+        """Count tokens that were embedded."""
+        self._add(cost(price_of(model) or (0, 0), tokens, 0), embedding_tokens=tokens)
+
+    def _add(self, spent: float | None, **counts: int) -> None:
         with self._lock:
-            self.usage = replace(self.usage, cached=self.usage.cached + 1)
+            usage = self.usage
+            total = None if spent is None or usage.cost is None else round(usage.cost + spent, 9)
+            sums = {name: getattr(usage, name) + count for name, count in counts.items()}
+            self.usage = replace(usage, cost=total, **sums)
 
 
 def count_tokens(text: str) -> int:

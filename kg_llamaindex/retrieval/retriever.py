@@ -61,7 +61,7 @@ class GraphRetriever(BaseRetriever):
         self._filters = Filters(
             filters,
             type_keys(entity_types, schema.entity_type, "entity"),
-            type_keys(relation_types, schema.relation_type, "relation"),
+            type_keys(relation_types, schema.stored_relation, "relation"),
         )
 
     def _retrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:

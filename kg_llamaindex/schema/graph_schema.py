@@ -114,6 +114,11 @@ class GraphSchema(Part):
         """Return the schema's spelling of a relation type, or None if it has no such type."""
         return self._spell(written, self._relation_spellings)
 
+    def stored_relation(self, written: str) -> str | None:
+        """Return the type under which edges of a relation are stored: its inverse's, if it has one."""
+        name = self.relation_type(written)
+        return name and (self.relation(name).inverse_of or name)
+
     def relation(self, name: str) -> RelationType:
         """Return a relation's declaration. An undeclared one has no constraints."""
         return (self.relations or {}).get(name, _ANY_RELATION)

@@ -298,6 +298,7 @@ def test_term_statistics_are_the_namespaces_own(open_store):
 
 
 def test_replies_are_shared_between_documents_and_leave_with_the_last(store):
+    fill(store)
     replies = store._backend.replies
     replies.put("request", "first", "reply")
     assert replies.get("request", "second") == "reply"

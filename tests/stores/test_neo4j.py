@@ -15,6 +15,7 @@ from llama_index.core.graph_stores.types import EntityNode
 from llama_index.core.vector_stores.types import VectorStoreQuery
 from llama_index.graph_stores.neo4j import Neo4jPropertyGraphStore
 from neo4j import Transaction
+from neo4j.exceptions import IncompleteCommit
 
 from kg_llamaindex import GraphSchema, Neo4jStore, StoreError
 from kg_llamaindex.derivation.deriver import Deriver
@@ -188,11 +189,10 @@ def test_no_query_scans_a_label_or_calls_apoc_and_opening_reads_one_node(open_ne
         queries[query] = parameters
         return run(self, query, parameters, **more)
 
-    open_neo4j("earlier")
     with monkeypatch.context() as patch:
         patch.setattr(Transaction, "run", recording)
         store = open_neo4j()
-        assert [query.split()[0] for query in queries] == ["SHOW", "MATCH"]
+        assert [query.split()[0] for query in queries] == ["MATCH"]
         index = embedded(store, **TEXTS)
         index.insert_documents(
             documents(a="ADA LUND founded Norvik. Bo Ek leads Norvik.", c=TEXTS["b"])
@@ -345,8 +345,6 @@ def test_a_new_server_asks_for_a_password_and_a_killed_one_holds_whole_documents
 
 
 def test_a_commit_whose_answer_is_lost_is_retried_without_harm(open_neo4j, monkeypatch):
-    from neo4j.exceptions import IncompleteCommit
-
     index, commit, update, armed = (
         built(open_neo4j(), a=TEXTS["a"]),
         Transaction._commit,
@@ -366,5 +364,6 @@ def test_a_commit_whose_answer_is_lost_is_retried_without_harm(open_neo4j, monke
     monkeypatch.setattr(Deriver, "update", arming)
     monkeypatch.setattr(Transaction, "_commit", losing)
     index.insert_documents(documents(b=TEXTS["b"]))
+    monkeypatch.undo()
     assert len(armed) == 2
     assert exported(index) == exported(built(**TEXTS))

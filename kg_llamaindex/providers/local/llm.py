@@ -3,14 +3,19 @@
 import atexit
 import secrets
 import threading
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import openai
 import xllamacpp
+from tokenizers import Tokenizer
 
 from kg_llamaindex.errors import ModelError
 from kg_llamaindex.providers.compatible import CompatibleLLM
+from kg_llamaindex.providers.local import hub
 from kg_llamaindex.providers.local.weights import gguf_file
+from kg_llamaindex.providers.usage import count_tokens
 
 CONTEXT_WINDOW = 4096
 LONGEST_REPLY = 768
@@ -36,6 +41,11 @@ class LocalLLM(CompatibleLLM):
             context_window=CONTEXT_WINDOW,
         )
 
+    def count_tokens(self, text: str) -> int:
+        """Count with the model's own tokenizer, if that is on this machine."""
+        tokenizer = _tokenizer(self.model)
+        return len(tokenizer.encode(text)) if tokenizer else count_tokens(text)
+
     def _get_model_kwargs(self, **kwargs: Any) -> dict[str, Any]:
         return {"max_tokens": LONGEST_REPLY} | dict(super()._get_model_kwargs(**kwargs))
 
@@ -51,6 +61,13 @@ class LocalLLM(CompatibleLLM):
             "base_url": f"{server.listening_address}/v1",
             "http_client": client(trust_env=False),
         }
+
+
+@cache
+def _tokenizer(model: str) -> Tokenizer | None:
+    is_path = Path(model).expanduser().exists() or model.endswith(".gguf")
+    file = None if is_path else hub.cached(model, "tokenizer.json")
+    return Tokenizer.from_file(str(file)) if file else None
 
 
 def _start(model: str) -> tuple[Any, str]:

@@ -35,7 +35,7 @@ _CLAIM = """MERGE (n:KgNamespace {kg_uid: $prefix})
 
 
 class Neo4jBackend:
-    """Creates the shared constraints when it is first opened on a database."""
+    """Opening reads one node. Constraints and indexes are made at the first write."""
 
     def __init__(self, connection: Connection, namespace: str) -> None:
         self.namespace = checked_namespace(namespace)
@@ -45,7 +45,6 @@ class Neo4jBackend:
         self._indexing = threading.Lock()
         self._born: str | None = None
         self._settled: str | None = None
-        self._ensure(SHARED_SCHEMA)
         connection.transact(lambda tx: self._state(tx, _LOOK, dropping=True), write=False)
 
     @property
@@ -88,14 +87,14 @@ class Neo4jBackend:
             )
 
         def locked(tx: neo4j.Transaction) -> tuple[State, int | None, T]:
-            own = {"name": self.namespace, "format": FORMAT_VERSION, "revision": uuid.uuid4().hex}
+            own: State = {"name": self.namespace, "format": FORMAT_VERSION, "revision": uuid.uuid4().hex}
             state = self._state(tx, _CLAIM, **own)
             writer = Writing(tx, self.space, True, state.get("dimensions"))
             result = work(writer)
             return state, writer._dimensions, result
 
         # Indexes cannot be made in a transaction that writes data.
-        self._ensure(self.space.schema(dimensions))
+        self._ensure(SHARED_SCHEMA | self.space.schema(dimensions))
         state, size, result = self.connection.transact(locked, write=True)
         self._settled = state["revision"]
         if self._born not in (None, state["born"]):  # Someone dropped it, and its indexes too.

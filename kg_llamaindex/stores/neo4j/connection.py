@@ -38,7 +38,7 @@ class Connection:
         self._username = login[0] or username or "neo4j"
         secret = login[1] or password
         self._has_password, self._database = bool(secret), database
-        settings = {"connection_timeout": _CONNECT_TIMEOUT, "notifications_min_severity": "OFF"}
+        settings: dict[str, Any] = {"connection_timeout": _CONNECT_TIMEOUT, "notifications_min_severity": "OFF"}
         auth = (self._username, secret) if secret else None
         try:
             self.driver = neo4j.GraphDatabase.driver(self.address, auth=auth, **settings | options)
@@ -129,8 +129,8 @@ class Connection:
             )
         if "ConstraintValidationFailed" in code:
             return StoreError(
-                f"Another application's constraint in {at} covers a label that is one of our entity "
-                f"types: {said} Rename the type in the schema, or use another database."
+                f"Another application's constraint in {at} covers the label of an entity "
+                f"type: {said} Rename the type in the schema, or use another database."
             )
         if "OutOfMemory" in code:
             return StoreError(
@@ -140,8 +140,8 @@ class Connection:
         if code:
             return ServerRefusedError(f"{at} refused: {said}", code)
         return StoreError(
-            f"Cannot reach {at} ({said}). Start the server, or check the address and its Bolt port, "
-            "usually 7687. Whatever was committed is whole, so a run can be repeated."
+            f"Cannot reach {at} ({said}). Start the server, or check the address and its "
+            "Bolt port, usually 7687. What was committed is whole, so a run can be repeated."
         )
 
 

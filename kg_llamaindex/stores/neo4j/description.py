@@ -1,5 +1,6 @@
 """Describes a namespace's graph to a model that writes Cypher, without scanning the graph."""
 
+from collections.abc import Sequence
 from itertools import islice
 from typing import Any
 
@@ -20,7 +21,7 @@ def structured_schema(reader: Reader) -> dict[str, Any]:
     They come from the schema or, where it lists no relations, from a sample of the edges.
     """
     schema = records.settings_of(reader).schema
-    patterns = [
+    patterns: Sequence[tuple[tuple[str, ...], str, tuple[str, ...]]] = [
         (relation.source, name, relation.target)
         for name, relation in (schema.relations or {}).items()
         if not relation.inverse_of
@@ -57,7 +58,7 @@ def in_prose(described: dict[str, Any]) -> str:
         return ", ".join(dict.fromkeys(names))
 
     lines = [
-        f"Every entity has the label KgEntity and one of: {', '.join(map(_name, described['node_props']))}",
+        f"Entity labels, besides KgEntity: {', '.join(map(_name, described['node_props']))}",
         f"Entity properties: {properties('node_props') or 'name'}",
         f"Relationship properties: {properties('rel_props')}",
         "Relationships:",

@@ -1,6 +1,7 @@
 """The reads of the store contract in Cypher. Each starts from an index."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import islice
 from typing import Any
 
 import msgspec
@@ -23,9 +24,14 @@ _SEARCH_WIDTH = 200
 _LAST = "\uffff"
 
 
-def seek(name: str, label: str, key: str) -> str:
-    """Return a clause that finds one node. Without the hint, stale statistics can cause a scan."""
-    return f"MATCH ({name}:{label} {{kg_uid: $prefix + {key}}}) USING INDEX {name}:{label}(kg_uid) "
+def seek(name: str, label: str, key: str, onwards: str = "") -> str:
+    """Return a clause that finds one node, and the rest of a pattern from there.
+
+    While a database is nearly empty, the planner prefers scans and keeps those plans as it grows.
+    Only a hint in the same clause as a relationship stops it from scanning for that too.
+    """
+    node = f"({name}:{label} {{kg_uid: $prefix + {key}}})"
+    return f"MATCH {node}{onwards} USING INDEX {name}:{label}(kg_uid) "
 
 
 def under(label: str, start: str = "$prefix") -> str:
@@ -38,9 +44,10 @@ def under(label: str, start: str = "$prefix") -> str:
 def edge_between(ends: str) -> str:
     """Return clauses that find `r` from `[source, type, target]`, by way of the lesser end."""
     return (
-        f"{seek('s', 'KgEntity', f'{ends}[0]')}{seek('t', 'KgEntity', f'{ends}[2]')}"
-        "CALL (s, t) { MATCH (s)-[r]->(t) RETURN r } "
-        f"WITH * WHERE type(r) = {ends}[1] AND r.kg_space = $space "
+        seek("t", "KgEntity", f"{ends}[2]")
+        + "WITH row, t SKIP 0 "
+        + seek("s", "KgEntity", f"{ends}[0]", "-[r]->(t)")
+        + f"WHERE type(r) = {ends}[1] AND r.kg_space = $space "
     )
 
 
@@ -85,14 +92,16 @@ class Reading:
         return (_ENTITY(state) for _, state in self._pages("KgEntity", "", "n.kg_state", _PAGE))
 
     def all_edges(self) -> Iterator[Edge]:
-        outgoing = "[(n)-[r {kg_space: $space}]->() | r.kg_state]"
-        pages = self._pages("KgEntity", "", outgoing, _PAGE)
-        return (_EDGE(state) for _, states in pages for state in states)
+        query = seek("n", "KgEntity", "row", "-[r]->()") + (
+            "WHERE r.kg_space = $space RETURN collect(r.kg_state)"
+        )
+        keys = (key for key, _ in self._pages("KgEntity", "", "null", _PAGE))
+        while batch := list(islice(keys, _PAGE)):
+            yield from map(_EDGE, self._each(batch, query))
 
     def edges_at(self, entities: Collection[str]) -> set[EdgeId]:
-        query = (
-            f"{seek('n', 'KgEntity', 'row')}CALL (n) {{ MATCH (n)-[r]-() RETURN r }} "
-            "WITH r WHERE r.kg_space = $space AND r.occurrences IS NOT NULL "
+        query = seek("n", "KgEntity", "row", "-[r]-()") + (
+            "WHERE r.kg_space = $space AND r.occurrences IS NOT NULL "
             "RETURN collect([startNode(r).kg_uid, type(r), endNode(r).kg_uid])"
         )
         cut = len(self._space.prefix)
@@ -175,10 +184,12 @@ class Reading:
 
     def _links(self, keys: Collection[str], label: str, arrow: str) -> dict[str, list[str]]:
         # An edge of the type MENTIONS has a count, and a chunk's link has none.
-        ours = "r.kg_space = $space AND r.occurrences IS NULL"
-        query = f"{seek('n', label, 'row')}RETURN collect([row, [(n){arrow}(m) WHERE {ours} | m.kg_uid]])"
+        query = seek("n", label, "row", f"{arrow}(m)") + (
+            "WHERE r.kg_space = $space AND r.occurrences IS NULL "
+            "WITH row, collect(m.kg_uid) AS linked RETURN collect([row, linked])"
+        )
         cut = len(self._space.prefix)
-        return {key: sorted(u[cut:] for u in uids) for key, uids in self._each(keys, query) if uids}
+        return {key: sorted(u[cut:] for u in uids) for key, uids in self._each(keys, query)}
 
 
 def _quoted(term: str) -> str:

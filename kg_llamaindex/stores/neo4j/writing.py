@@ -13,7 +13,6 @@ _ROWS = 2000
 
 # Another application may have linked to a node of ours. Its relationship stays, on an empty node.
 _DELETE_NODE = """
-    CALL (n) { MATCH (n)-[r]-() WHERE r.kg_space = $space DELETE r }
     WITH n, EXISTS { (n)--() } AS is_held
     CALL (n, is_held) { WITH n WHERE is_held SET n = {} REMOVE n:$(labels(n)) }
     CALL (n, is_held) { WITH n WHERE NOT is_held DELETE n }
@@ -50,10 +49,16 @@ class Writing(Reading):
     def delete_some(self) -> bool:
         """Delete a batch of the graph or the records, and tell whether there was any."""
         for label in (*GRAPH_LABELS, "KgRecord"):
-            batch = f"{under(label)}WITH n LIMIT {_ROWS} {_DELETE_NODE} RETURN count(*)"
-            if self._run(batch)[0][0]:
+            query = f"{under(label)}RETURN substring(n.kg_uid, size($prefix)) LIMIT {_ROWS}"
+            if keys := [key for (key,) in self._run(query)]:
+                self._delete_nodes(label, keys)
                 return True
         return False
+
+    def _delete_nodes(self, label: str, keys: Collection[str]) -> None:
+        if label in GRAPH_LABELS:
+            self._write(keys, seek("n", label, "row", "-[r]-()") + "WHERE r.kg_space = $space DELETE r")
+        self._write(keys, seek("n", label, "row") + _DELETE_NODE)
 
     def _write(self, rows: Collection[Any], query: str, **values: Any) -> None:
         listed = list(rows)
@@ -65,15 +70,15 @@ class Writing(Reading):
         self._write(list(map(list, changes.deleted_edges)), f"{edge_between('row')}DELETE r")
         self._write(
             changes.deleted_mentions,
-            _MENTION
-            + "CALL (c, e) { MATCH (c)-[r:MENTIONS]->(e) WHERE r.kg_space = $space DELETE r }",
+            seek("c", "KgChunk", "row[0]", "-[r:MENTIONS]->(e)")
+            + "WHERE e.kg_uid ENDS WITH row[1] AND r.kg_space = $space DELETE r",
         )
         documents = [key for key, id_ in changes.documents.items() if id_ is None]
         doomed = (documents, changes.deleted_passages, changes.deleted_entities)
         for label, keys in zip(GRAPH_LABELS, doomed, strict=True):
-            self._write(keys, seek("n", label, "row") + _DELETE_NODE)
+            self._delete_nodes(label, keys)
         records = [key for key, data in changes.records.items() if data is None]
-        self._write(records, f"{seek('n', 'KgRecord', 'row')}DETACH DELETE n")
+        self._delete_nodes("KgRecord", records)
 
     def _put_nodes(self, changes: Changes) -> None:
         space = self._space

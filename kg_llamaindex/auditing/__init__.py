@@ -1,0 +1,1 @@
+"""Why the graph is as it is, and where it contradicts itself."""

@@ -1,0 +1,61 @@
+"""kg neighbours, path and cypher."""
+
+from argparse import Namespace
+from typing import Any
+
+from kg_llamaindex.cli import terminal
+from kg_llamaindex.cli.main import DONE
+from kg_llamaindex.cli.opening import open_index
+
+
+def neighbours(options: Namespace) -> int:
+    """Print the edges around an entity."""
+    with open_index(options) as index:
+        edges = index.neighbours(options.name, **_walk(options))
+    if options.json:
+        terminal.emit({"edges": edges})
+        return DONE
+    for edge in edges:
+        terminal.show_edge(edge, quotes=1)
+    if not edges:
+        terminal.note("It has no such edges. 'kg why' shows what was rejected.")
+    return DONE
+
+
+def path(options: Namespace) -> int:
+    """Print the paths between two entities."""
+    with open_index(options) as index:
+        paths = index.paths(options.source, options.target, **_walk(options))
+    if options.json:
+        terminal.emit({"paths": paths})
+        return DONE
+    for number, edges in enumerate(paths, 1):
+        terminal.say(f"Path {number}:", "cyan")
+        for edge in edges:
+            terminal.show_edge(edge, quotes=1)
+    if not paths:
+        terminal.note(f"There is no such path within a depth of {options.depth}.")
+    return DONE
+
+
+def cypher(options: Namespace) -> int:
+    """Print the rows of a query, or of the one that a model writes for a question."""
+    with open_index(options) as index:
+        run = index.text_to_cypher if options.ask else index.cypher
+        result = run(options.query, max_rows=options.limit, timeout=options.timeout)
+    if options.ask:
+        terminal.note(result["query"], "dim")
+    if options.json:
+        terminal.emit(result)
+    elif rows := result["rows"]:
+        terminal.table(list(rows[0]), ([str(value) for value in row.values()] for row in rows))
+    else:
+        terminal.note("No rows.")
+    if result["truncated"]:
+        terminal.note(f"These are only the first {options.limit:,} rows. Raise --limit.", "yellow")
+    return DONE
+
+
+def _walk(options: Namespace) -> dict[str, Any]:
+    given = {name: getattr(options, name) for name in ("direction", "depth", "limit")}
+    return given | {"relation_types": options.relation_type}

@@ -1,0 +1,108 @@
+"""The closing summary of a run, and of a dry run."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from kg_llamaindex.cli import terminal
+from kg_llamaindex.cli.main import DONE, PARTLY_FAILED
+from kg_llamaindex.ingestion.estimate import Estimate
+from kg_llamaindex.ingestion.report import Report
+
+_LISTED = 10
+
+
+def show_report(report: Report, as_json: bool) -> int:
+    """Say what was kept, rejected and failed, and return the exit status."""
+    if as_json:
+        terminal.emit(report.to_dict())
+    unread = sum(failure.chunk is None for failure in report.failures)
+    documents = {"added": len(report.added), "updated": len(report.updated)}
+    documents |= {"unchanged": report.unchanged, "removed": len(report.removed), "failed": unread}
+    listed = ", ".join(f"{count:,} {what}" for what, count in documents.items() if count)
+    terminal.note(f"Documents: {listed or 'none'}")
+    if report.chunks:
+        terminal.note(f"Chunks:    {report.chunks:,}, {len(report.failures) - unread:,} failed")
+        codes = ", ".join(f"{count:,} {code}" for code, count in report.rejected.most_common())
+        terminal.note(
+            f"Claims:    {report.accepted:,} kept, {report.merged:,} merged as duplicates, "
+            f"{report.rejected.total():,} rejected{f' ({codes})' if codes else ''}"
+        )
+    if report.rejected_entities:
+        terminal.note(f"Entities:  {report.rejected_entities:,} rejected that no claim used")
+    if (usage := report.usage).calls or usage.cached:
+        terminal.note(
+            f"Model:     {usage.calls:,} calls, {usage.input_tokens:,} tokens in, "
+            f"{usage.output_tokens:,} out; {usage.cached:,} replies from the cache"
+        )
+    if usage.embedding_tokens:
+        terminal.note(f"Embedded:  {usage.embedding_tokens:,} tokens")
+    if usage.cost:
+        terminal.note(f"Cost:      {_dollars(usage.cost)}")
+    terminal.note(f"Graph:     {report.entities:,} entities, {report.edges:,} edges", "bold")
+    if report.review:
+        _show_review(report.review)
+    _list("Failed", [f"{item.document}: {item.reason}" for item in report.failures], "red")
+    _list("Lost", report.losses, "yellow")
+    if report.stopped:
+        terminal.note(f"Stopped: {report.stopped}", "yellow")
+    if len(report.failures) > unread:
+        terminal.note("Run the command again to retry only the chunks that failed.")
+    for line in report.notes:
+        terminal.note(line)
+    if report.why_empty:
+        terminal.note(f"The graph has no edges. {report.why_empty}", "yellow")
+    return DONE if report.ok else PARTLY_FAILED
+
+
+def show_estimate(estimate: Estimate, as_json: bool) -> int:
+    """Say what a run would cost, and return the exit status."""
+    if as_json:
+        terminal.emit(estimate.to_dict())
+    else:
+        about = "roughly " if estimate.rough else ""
+        cost = (
+            "unknown; give --price" if estimate.cost is None else f"about {_dollars(estimate.cost)}"
+        )
+        terminal.say(f"Documents: {estimate.documents:,}, {estimate.unchanged:,} unchanged")
+        terminal.say(f"Chunks:    {estimate.chunks:,} to extract")
+        terminal.say(
+            f"Calls:     {about}{estimate.calls:,}, and {estimate.cached:,} from the cache"
+        )
+        terminal.say(
+            f"Tokens:    {about}{estimate.input_tokens:,} in, roughly {estimate.output_tokens:,} out, "
+            f"{estimate.embedding_tokens:,} to embed for a fee"
+        )
+        terminal.say(f"Cost:      {cost}")
+    _list("Would remove", estimate.removed, "yellow")
+    _list("Failed", [f"{item.document}: {item.reason}" for item in estimate.failures], "red")
+    terminal.note("Nothing was sent or written.")
+    return PARTLY_FAILED if estimate.failures else DONE
+
+
+def _show_review(review: Mapping[str, Any]) -> None:
+    def counted(name: str) -> str:
+        return ", ".join(f"{key}: {count:,}" for key, count in review[name].items()) or "none"
+
+    terminal.note(
+        f"These documents give {review['relationships']:,} relationships among "
+        f"{review['entities_referenced']:,} entities."
+    )
+    terminal.note(f"Types:      {counted('types_found')}")
+    terminal.note(f"Categories: {counted('categories')}")
+    if review["mean_confidence"] is not None:
+        terminal.note(
+            f"Confidence: mean {review['mean_confidence']}; {counted('confidence_bands')}"
+        )
+    lines = (f"{e['code']}: {terminal.claim(e)}. {e['reason']}" for e in review["errors_detected"])
+    _list("Error", list(lines), "yellow")
+
+
+def _list(heading: str, lines: Sequence[str], style: str) -> None:
+    for line in lines[:_LISTED]:
+        terminal.note(f"{heading}: {terminal.short(line)}", style)
+    if len(lines) > _LISTED:
+        terminal.note(f"{heading}: {len(lines) - _LISTED:,} more; --json lists all.", style)
+
+
+def _dollars(amount: float) -> str:
+    return f"${amount:,.2f}" if amount >= 0.1 or not amount else f"${amount:.4f}"

@@ -1,0 +1,100 @@
+"""Works out what a run would cost, with no model call and no write."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from msgspec import to_builtins
+
+from kg_llamaindex.claims import Failure, Source
+from kg_llamaindex.derivation.contract import Backend
+from kg_llamaindex.derivation.graph import passage_key
+from kg_llamaindex.ingestion.planning import Plan, plan
+from kg_llamaindex.ingestion.workers import ChunkWork
+from kg_llamaindex.providers.requests import Request
+from kg_llamaindex.providers.usage import Meter, count_tokens
+
+_REPLY_TOKENS_FOR_EACH_OF_TEXT = 2
+"""A guess: only the model knows how many facts a chunk holds."""
+
+
+@dataclass
+class Estimate:
+    """What a run would do. `cost` is in dollars, and is None if the model's price is not known.
+
+    It is `rough` where later requests depend on earlier replies, and so had to be guessed.
+    """
+
+    documents: int = 0
+    unchanged: int = 0
+    chunks: int = 0
+    calls: int = 0
+    cached: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    embedding_tokens: int = 0
+    cost: float | None = 0.0
+    rough: bool = False
+    failures: list[Failure] = field(default_factory=list)
+    removed: list[str] = field(default_factory=list)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the estimate as JSON data."""
+        return dict(to_builtins(self))
+
+
+class Estimator:
+    """Plans each document as a run would, against `stored`, and counts in place of asking."""
+
+    def __init__(
+        self, stored: Backend, backend: Backend, work: ChunkWork, embedder: str | None, meter: Meter
+    ) -> None:
+        self._stored, self._replies, self._work = stored, backend.replies, work
+        self._embedder, self._meter = embedder, meter
+        self._asked: set[str] = set()
+
+    def run(self, items: Iterable[Source | Failure]) -> Estimate:
+        """Return the totals."""
+        extractor = self._work.extractor
+        is_exact = extractor is not None and extractor.strategy == "joint"
+        result = Estimate(rough=not is_exact or bool(self._work.verifier or self._work.others))
+        for item in items:
+            if isinstance(item, Failure):
+                result.failures.append(item)
+                continue
+            planned = self._stored.peek(partial(plan, source=item, work=self._work))
+            result.documents += 1
+            result.unchanged += planned.unchanged
+            result.chunks += len(planned.todo)
+            if not planned.unchanged:
+                self._count(planned)
+        for name, value in vars(self._meter.usage).items():
+            setattr(result, name, value)
+        return result
+
+    def _count(self, planned: Plan) -> None:
+        source = planned.source
+        texts = [source.text[chunk.start : chunk.end] for chunk in source.chunks]
+        for position, extract in planned.todo.items():
+            requests = self._work.forecast(source, source.chunks[position], extract)
+            listings = max(1, sum(not request.max_tokens for request in requests))
+            reply = _REPLY_TOKENS_FOR_EACH_OF_TEXT * count_tokens(texts[position]) // listings
+            for request in requests:
+                self._count_request(request, reply)
+        if self._embedder and self._embedder.startswith("openai:"):
+            keys = [passage_key(source.id, chunk.id) for chunk in source.chunks]
+            held = self._stored.peek(lambda reader: reader.passages(keys))
+            new = (text for key, text in zip(keys, texts, strict=True) if key not in held)
+            self._meter.record_embedding(self._embedder, sum(map(count_tokens, new)))
+
+    def _count_request(self, request: Request, reply: int) -> None:
+        chat = self._work.extractor._chat if self._work.extractor else self._work.verifier
+        assert chat
+        transport, key = chat.transport, request.key(chat.transport.name)
+        if key in self._asked or self._replies.get(key, ""):
+            self._meter.record_cached()
+            return
+        self._asked.add(key)
+        written = max(1, request.max_tokens // 2) if request.max_tokens else reply
+        self._meter.record(transport.price, transport.count_prompt(request), written)

@@ -1,0 +1,42 @@
+"""Has a model write a Cypher query, and runs it confined."""
+
+import re
+from collections.abc import Callable
+
+from kg_llamaindex.errors import InputError
+from kg_llamaindex.providers.requests import Ask, Message, Request
+from kg_llamaindex.stores.neo4j.confinement import RefusedQueryError
+from kg_llamaindex.stores.neo4j.querying import Rows
+
+_INSTRUCTIONS = """Write one read-only Cypher query that answers the question. Reply with the query alone.
+Use no CALL and no plugin. Find entities by their name property. Follow each arrow's direction.
+Return names and, where it helps, the relationship's quote.
+
+{schema}"""
+_FENCED = re.compile(r"```(?:cypher)?(.*?)(?:```|$)", re.DOTALL | re.IGNORECASE)
+
+
+def answer_with_cypher(
+    question: str, schema: str, ask: Ask, run: Callable[[str], Rows]
+) -> tuple[str, Rows]:
+    """Return the query and its rows. A query that is refused gets one attempt at repair."""
+    messages: list[Message] = [("system", _INSTRUCTIONS.format(schema=schema)), ("user", question)]
+
+    def write() -> str:
+        text = ask(Request(tuple(messages), max_tokens=400), lambda reply: reply.text)
+        text = text.rpartition("</think>")[2]
+        return (found[1] if (found := _FENCED.search(text)) else text).strip()
+
+    query = write()
+    try:
+        return query, run(query)
+    except RefusedQueryError as error:
+        messages += [("assistant", query), ("user", f"{error} Write a corrected query.")]
+    query = write()
+    try:
+        return query, run(query)
+    except RefusedQueryError as error:
+        raise InputError(
+            f"{error} That was the model's second try: {query!r}. Rephrase the question, write the "
+            "query yourself, or use a stronger model."
+        ) from None
