@@ -57,7 +57,7 @@ def _mention(mention: Mention, schema: GraphSchema) -> Mention:
         return mention
     kind = mention.type and schema.entity_type(mention.type)
     if mention.type and not kind:
-        reason = f"{mention.name!r} is a {mention.type}, and {_lacks(schema, 'entity')}."
+        reason = f"{mention.name!r} has the type {mention.type}, and {_lacks(schema, 'entity')}."
         return replace(mention, defect=Objection(Code.INVALID_TYPE, reason))
     properties = _fitted(mention.properties, schema.properties_of_entity(kind))
     return replace(mention, type=kind, properties=properties)

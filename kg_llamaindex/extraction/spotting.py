@@ -54,6 +54,8 @@ _SORTING: tuple[Message, ...] = (
 )
 _ITEM = re.compile(r"\s*([^;\n]+?) \(([^();\n]{1,40})\)\s*(?:[;\n]|\.?$)")
 _NAMED = ("LOCATION", "PLACE", "DATE", "TIME", "TIMEPERIOD", "PARTY", "CASECITATION", "COURT")
+_CASE_NAME = re.compile(r"\w v\. \w")
+_POINTERS = re.compile(r"(?:Id|Ibid|slip op)\b")
 _NONE = "something else"
 _PIECE = re.compile(rf"[{UNSPACED}]|\w+|\S")
 _NOT_THINGS = frozenset(
@@ -101,9 +103,9 @@ class Spotter:
 
     def _type(self, name: str, kind: str, ask: Ask) -> str | None:
         """Return the schema's type, the model's word if there is none, or None for no name."""
-        if kind in _NOT_THINGS or (name.isdecimal() and len(name) < 4):
+        if kind in _NOT_THINGS or _POINTERS.match(name) or (name.isdecimal() and len(name) < 4):
             return None
-        known = self._known_type(kind)
+        known = (_CASE_NAME.search(name) and self._known_type("case")) or self._known_type(kind)
         if name.islower():
             needs_capital = kind_of(known) is not Kind.OTHER or type_key(known or "") in _NAMED
             return None if needs_capital and not any(map(str.isdigit, name)) else known

@@ -10,11 +10,35 @@ from kg_llamaindex.grounding.names import Kind, name_words
 from kg_llamaindex.grounding.values import NUMBER_WORDS, SCALES, readings, states_values
 from kg_llamaindex.grounding.words import STOP_WORDS, fold, is_unspaced, stem, words
 
-_QUALIFIER = re.compile(r"\s*\([^()]*\)?")
+_QUALIFIER = re.compile(r"\s*\([^()]*\)")
 _ACRONYM = re.compile(r"\b(?:[A-Z]\.? ?){2,6}(?![a-z])")
 _NUMERIC = re.compile(r"\d+(?:st|nd|rd|th|s|m|k|bn|e\d*)?")
 _LINE_END_HYPHEN = re.compile(r"(?<=[a-z])[-\u00ad]\s*\n\s*(?=[a-z])")
 _SHARE_OF_WORDS = 0.6
+_GAP = 3
+# Peoples whose adjective does not show their country's name.
+_PEOPLES = {
+    "united states": "american",
+    "united kingdom": "british",
+    "great britain": "british",
+    "england": "english",
+    "france": "french",
+    "spain": "spanish",
+    "netherlands": "dutch",
+    "denmark": "danish",
+    "norway": "norwegian",
+    "switzerland": "swiss",
+    "greece": "greek",
+    "poland": "polish",
+    "finland": "finnish",
+    "ireland": "irish",
+    "scotland": "scottish",
+    "wales": "welsh",
+    "germany": "german",
+    "portugal": "portuguese",
+    "philippines": "filipino",
+    "thailand": "thai",
+}
 
 
 def find_name(text: str, name: str, start: int = 0) -> Span | None:
@@ -36,6 +60,8 @@ def names(text: str, name: str) -> bool:
     """Tell whether `text` holds `name`, allowing for case, accents, inflection and abbreviation."""
     if find_name(text, name):
         return True
+    if name.count("(") != name.count(")"):  # A piece cut from something longer names nothing.
+        return False
     passage = _passage(text)
     return any(passage.holds(form) for form in _forms(name))
 
@@ -51,7 +77,8 @@ def _forms(name: str) -> tuple[str, ...]:
     bare = _QUALIFIER.sub("", spaced).strip()
     head, _, rest = bare.partition(", ")
     qualified = rest[:1].isupper() and "," not in rest and not any(c.isdigit() for c in rest)
-    return tuple(dict.fromkeys(form for form in (spaced, bare, head if qualified else "") if form))
+    forms = spaced, bare, head if qualified else "", _PEOPLES.get(fold(bare).removeprefix("the "))
+    return tuple(dict.fromkeys(filter(None, forms)))
 
 
 class _Passage:
@@ -86,15 +113,30 @@ class _Passage:
         return at >= 0
 
     def _has_most_words(self, name: str) -> bool:
+        """Tell whether most of the name's words stand close together and in order."""
         parts = words(" ".join(name_words(name, Kind.OTHER)))
         content = [part for part in parts if part not in STOP_WORDS and len(part) > 1] or parts
-        found = sum(bool(_NUMERIC.fullmatch(part)) or self._has_word(part) for part in content)
-        return bool(content) and found >= _SHARE_OF_WORDS * len(content)
-
-    def _has_word(self, word: str) -> bool:
-        if word in self._vocabulary or stem(word) in self._stems:
+        content = [part for part in content if not _NUMERIC.fullmatch(part)]
+        # The kind of thing may go unsaid, as in "English language", and so may a unit.
+        *before, last = name.split()
+        if len(content) > 1 and last.islower() and not any(map(str.islower, before)):
+            content.pop()
+        if name[:1].isdigit() and not any(map(str.isupper, name)):
             return True
-        return len(word) > 3 and any(_alike(word, other) for other in self._vocabulary)
+        # A list of names is no name, so across a comma no word may be missing.
+        share = 1 if ", " in name else _SHARE_OF_WORDS
+        chains: dict[int, int] = {}
+        for word in content:
+            chains |= {
+                at: 1 + max((n for p, n in chains.items() if 0 < at - p <= _GAP), default=0)
+                for at in self._places(word)
+            }
+        return bool(chains) and max(chains.values()) >= share * len(content)
+
+    def _places(self, word: str) -> list[int]:
+        root = stem(word)
+        same = {w for w in self._vocabulary if w[0] == word[0] and (stem(w) == root or _alike(word, w))}
+        return [at for at, other in enumerate(self._words) if other in same] if same else []
 
     def _has_acronym(self, name: str, parts: list[str]) -> bool:
         initials = "".join(part[0] for part in parts if part not in STOP_WORDS)
@@ -120,10 +162,6 @@ class _Passage:
         return "".join(self._words), edges
 
     @cached_property
-    def _stems(self) -> frozenset[str]:
-        return frozenset(map(stem, self._vocabulary))
-
-    @cached_property
     def _acronyms(self) -> set[str]:
         return {"".join(words(found)) for found in _ACRONYM.findall(self._text)}
 
@@ -135,7 +173,7 @@ class _Passage:
 
 _passage = lru_cache(maxsize=512)(_Passage)
 
-_ADJECTIVE = re.compile(r"(?:ians?|ans?|ns?|ese|ish|ic|i)$")
+_ADJECTIVE = re.compile(r"(?:ians?|ans?|ns?|ese|ish|ist|ic|i)$")
 
 
 def _alike(word: str, other: str) -> bool:
