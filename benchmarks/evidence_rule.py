@@ -51,7 +51,10 @@ def comparable(triple):
 def scores(predicted, gold):
     """Return precision, recall and F1 over every prediction, micro-averaged."""
     right = sum(len(predicted.get(id_, set()) & facts) for id_, facts in gold.items())
-    precision, recall = right / sum(map(len, predicted.values())), right / sum(map(len, gold.values()))
+    precision, recall = (
+        right / sum(map(len, predicted.values())),
+        right / sum(map(len, gold.values())),
+    )
     return f"{precision:.3f} / {recall:.3f} / {2 * precision * recall / (precision + recall):.3f}"
 
 
@@ -68,7 +71,9 @@ def load_text2kg(data, folder, model):
         {
             "id": id_,
             "text": sentences[id_]["sent"],
-            "relations": [dict(zip(("source", "type", "target"), t, strict=False)) for t in triples],
+            "relations": [
+                dict(zip(("source", "type", "target"), t, strict=False)) for t in triples
+            ],
         }
         for id_, triples in said.items()
     ]
@@ -93,11 +98,23 @@ def load_redocred(data):
             for first, *others in document["vertexSet"]
         ]
         relations = [
-            {"source": f["h"], "type": f["r"], "target": f["t"], "evidence": [sentences[at] for at in f["evidence"]]}
+            {
+                "source": f["h"],
+                "type": f["r"],
+                "target": f["t"],
+                "evidence": [sentences[at] for at in f["evidence"]],
+            }
             for f in document["labels"]
             if f["evidence"]
         ]
-        records.append({"id": str(number), "text": " ".join(sentences), "entities": entities, "relations": relations})
+        records.append(
+            {
+                "id": str(number),
+                "text": " ".join(sentences),
+                "entities": entities,
+                "relations": relations,
+            }
+        )
     return records
 
 
@@ -113,7 +130,10 @@ def redocred(data):
         record["entities"] = [entity | {"aliases": []} for entity in record["entities"]]
     report("gold evidence, no aliases given", bare)
     # A rule that kept everything would do well above, so also cite the wrong sentence.
-    wrong, documents = load_redocred(data), json.loads((data / "redocred/dev_revised.json").read_text())
+    wrong, documents = (
+        load_redocred(data),
+        json.loads((data / "redocred/dev_revised.json").read_text()),
+    )
     for record, document in zip(wrong, documents, strict=True):
         relations = []
         for relation in record["relations"]:

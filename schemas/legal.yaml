@@ -62,6 +62,8 @@ relations:
     target: [CASE_CITATION]
     template: "{source} overrules {target}"
     cues: [overrule, reverse, abrogate, overturn, no longer good law]
+    not_cues: [overrule objection, overrule motion, overrule demurrer, objection overrule,
+               motion overrule, reverse conviction, overturn conviction]
     examples: ["Pell v. Orr is overruled."]
     min_confidence: 0.95
     displaces: [CITES_CASE, QUESTIONS_CASE]

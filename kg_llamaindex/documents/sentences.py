@@ -23,6 +23,7 @@ _ABBREVIATED = re.compile(
     r"|Dept|Assn|Cong|Sess|Reg|Crim|Civ|Proc|Evid|Mr|Mrs|Ms|Dr|Prof|St|e\. ?g|i\. ?e)\.$"
 )
 _CONTINUES = re.compile(r"[,;)\]]|v\. |\(\d{4}\)")
+_LIST_MARKER = re.compile(r"\s*(?:(?:\(?\w{1,4}\)|(?:\d{1,3}\.)+\d*|[a-zA-Z]\.|[-*+•◦▪])\s+)+")
 _FOOTNOTES = re.compile(r"(?:\[\d+\])+")
 
 
@@ -46,6 +47,9 @@ def _in_block(text: str, start: int, end: int) -> Iterator[Span]:
     block = text[start:end].translate(_LINE_BREAKS)
     if not block.strip():
         return
+    # The segmenter would keep a list item whole, however many sentences it has.
+    if marker := _LIST_MARKER.match(block):
+        block = "X" * marker.end() + block[marker.end() :]
     previous = 0
     for boundary in sentencex.get_sentence_boundaries("en", block)[:-1]:
         cut = boundary["end_index"]

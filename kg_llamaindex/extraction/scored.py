@@ -110,7 +110,7 @@ class Scored:
         places = [max(0, _at(sentence, mention)) for mention in mentions]
         for label, relation in (self._schema.relations or {}).items():
             wording = relation.cues or terms(self._schema.statement("", label, ""))
-            cues = [start for _, (start, _) in find_cues(sentence, wording)]
+            cues = [start for _, (start, _) in find_cues(sentence, wording, relation.not_cues)]
             if relation.cues and not cues:
                 continue
             for source, target in permutations(range(len(mentions)), 2):

@@ -14,12 +14,16 @@ _IRREGULAR = {
     **{"struck": "strike", "paid": "pay", "ran": "run", "took": "take", "taken": "take"},
     **{"sent": "send", "began": "begin", "begun": "begin", "died": "die", "sued": "sue"},
 }
-_GAP = 2
+_GAP = 3
 """Words that may stand between those of a cue, as in "relied heavily on"."""
 
 
-def find_cues(text: str, cues: Sequence[str]) -> list[tuple[str, Span]]:
-    """Return each occurrence of a cue, with its place in `text`."""
+def find_cues(text: str, cues: Sequence[str], unless: Sequence[str] = ()) -> list[tuple[str, Span]]:
+    """Return each occurrence of a cue with its place, unless it is within one of those phrases."""
+    if unless:
+        void = [span for _, span in find_cues(text, unless)]
+        kept = find_cues(text, cues)
+        return [(cue, at) for cue, at in kept if not any(a <= at[0] < b for a, b in void)]
     stems, places = _stems(text)
     found = []
     for cue in cues:

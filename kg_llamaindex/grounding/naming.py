@@ -72,12 +72,10 @@ def _joins(left: str, right: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def _forms(name: str) -> tuple[str, ...]:
-    """Return the name, with and without a qualifier as in "Java (island)" or "Cork, Ireland"."""
+    """Return the name, the name without a qualifier as in "Java (island)", and its adjective."""
     spaced = name.replace("_", " ").strip(" \"'")
     bare = _QUALIFIER.sub("", spaced).strip()
-    head, _, rest = bare.partition(", ")
-    qualified = rest[:1].isupper() and "," not in rest and not any(c.isdigit() for c in rest)
-    forms = spaced, bare, head if qualified else "", _PEOPLES.get(fold(bare).removeprefix("the "))
+    forms = spaced, bare, _PEOPLES.get(fold(bare).removeprefix("the "))
     return tuple(dict.fromkeys(filter(None, forms)))
 
 
@@ -135,7 +133,9 @@ class _Passage:
 
     def _places(self, word: str) -> list[int]:
         root = stem(word)
-        same = {w for w in self._vocabulary if w[0] == word[0] and (stem(w) == root or _alike(word, w))}
+        same = {
+            w for w in self._vocabulary if w[0] == word[0] and (stem(w) == root or _alike(word, w))
+        }
         return [at for at, other in enumerate(self._words) if other in same] if same else []
 
     def _has_acronym(self, name: str, parts: list[str]) -> bool:

@@ -11,8 +11,9 @@ from kg_llamaindex.grounding.naming import find_name
 # Lower case only, or the start of a sentence: "May", "No. 5" and "Never Let Me Go" are names.
 _NEGATION = re.compile(
     r"\b(?:(?<!whether or )not(?! (?:only|just|merely|least|until|long)\b)|cannot|never|no longer"
-    r"|[Nn]either|nor|(?<![\w-])no(?! (?:fewer|less|more|later|doubt)\b|\.)|No(?= [a-z])|None"
+    r"|[Nn]either|nor|(?<![\w-])no(?! (?:fewer|less|more|later|doubt)\b|\.)|No(?= [a-z])|None|Nothing"
     r"|without|rather than|instead of|(?:declin|refus|fail)\w+ (?:\w+ ){0,3}?to"
+    r"|(?:spurn|reject|resist|rebuff|declin)\w* (?:\w+ ){1,3}?to"
     r"|den(?:y|ies|ied|ying)(?= (?:that|having|\w+ing)\b))\b|n['’]t\b"
     r"|没有|并未|并非|从未|未能|不是"
 )
@@ -27,7 +28,12 @@ _CLAUSE_END = re.compile(
     r"[;:,()，；—]|\b(?:but|although|though|while|whereas|because|until|after|before|when|which|who"
     r"|and|so|yet|instead(?! of))\b|但"
 )
+# "None of the reasons given is cause to sell": a negative subject governs its whole clause.
+_NEGATIVE_SUBJECTS = ("Neither", "None", "Nothing", "No")
+# "Selling Norvik would hurt": the deed is the subject of a conditional.
+_CONDITIONAL = re.compile(r"(?: [\w'’]+){0,4} (would|could|might)\b")
 _ASIDE = re.compile(r", (?:however|in fact|in the end|therefore|though|as \w+ \w+),")
+_POSSIBLE = "puts it as only possible"
 _REACH = 6
 """The most words between a marker and the cue that it governs."""
 
@@ -58,6 +64,9 @@ def denial(
             # "was founded by Ada, not by Bo": a denial right before the later end.
             if not objection and last and anchor[1] < last[0]:
                 objection = _governed(masked[anchor[1] : last[0]], False, reach=1)
+            is_deed = hypotheticals and here and text[slice(*anchor)].endswith("ing")
+            if not objection and is_deed and (modal := _CONDITIONAL.match(masked, anchor[1])):
+                objection = Objection(Code.HYPOTHETICAL, f"The evidence {_POSSIBLE}: {modal[1]!r}.")
             objections.append(objection)
     return objections[0] if objections and all(objections) else None
 
@@ -95,9 +104,9 @@ def _governed(before: str, hypotheticals: bool, reach: int = _REACH) -> Objectio
     clause = _CLAUSE_END.split(before)[-1]
     markers = [(_NEGATION, Code.NEGATED, "denies it")]
     if hypotheticals:
-        markers.append((_HYPOTHETICAL, Code.HYPOTHETICAL, "puts it as only possible"))
+        markers.append((_HYPOTHETICAL, Code.HYPOTHETICAL, _POSSIBLE))
     for pattern, code, effect in markers:
         for marker in pattern.finditer(clause):
-            if len(clause[marker.end() :].split()) <= reach:
+            if marker[0] in _NEGATIVE_SUBJECTS or len(clause[marker.end() :].split()) <= reach:
                 return Objection(code, f"The evidence {effect}: {marker[0]!r}.")
     return None

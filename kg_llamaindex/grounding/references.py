@@ -95,9 +95,7 @@ def short_forms(name: str, kind: Kind) -> tuple[str, ...]:
     if len(parties) == 2:
         sides = (_distinctive(party.partition(",")[0], kind) for party in parties)
         return tuple(word for side in sides for word in side[:1] + side[-1:])
-    if ", " in name.partition("(")[0].removesuffix(".") and kind is Kind.OTHER or name.count("(") != name.count(")"):
-        return ()
-    parts = _distinctive(name, kind)
+    parts = _distinctive(name.partition(", ")[0], kind)
     if kind is Kind.ORGANIZATION:
         return tuple(parts[:1])
     return tuple(dict.fromkeys(parts[:1] + parts[-1:]))

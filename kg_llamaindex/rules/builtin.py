@@ -99,11 +99,14 @@ def _evidence(claim: Candidate, scope: Scope) -> Verdict:
 
 
 def _cues(claim: Candidate, scope: Scope) -> Verdict:
-    cues = scope.schema.relation(claim.type).cues
-    if not cues:
+    relation = scope.schema.relation(claim.type)
+    if not (cues := relation.cues):
         return None
-    if found := find_cues(claim.evidence, cues):
+    if found := find_cues(claim.evidence, cues, relation.not_cues):
         return replace(claim, notes=(*claim.notes, f"cue: {found[0][0]}"))
+    if other_sense := find_cues(claim.evidence, relation.not_cues):
+        phrase = claim.evidence[slice(*other_sense[0][1])]
+        return Objection(Code.MISSING_EVIDENCE, f"{phrase!r} is no cue for {claim.type}.")
     reason = f"The evidence has no cue for {claim.type}, such as {', '.join(map(repr, cues[:4]))}."
     return Objection(Code.MISSING_EVIDENCE, reason)
 

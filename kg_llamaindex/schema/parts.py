@@ -90,6 +90,7 @@ class RelationType(Described):
     properties: Properties = {}
     synonyms: Names = ()
     cues: Names = ()
+    not_cues: Names = ()
     examples: Names = ()
     category: str | None = None
     min_confidence: Probability | None = None

@@ -22,6 +22,8 @@ TEXT = st.lists(
         ["See Pell v. Orr, 536 U. S. 545, 550 (2002).", "It cites 18 U.S.C. § 924(c)."],
         ["Pell, 457 F. App'x 348 (4th Cir. 2011), agrees.", "No. 11-933 was argued."],
         ["PELL v. ORR is a case.", "It was argued\nin May."],
+        ["(c) It is a list item.", "It has two sentences."],
+        ["- It is a bullet.", "So is this."],
         ["Tom J. Watt, Sr., left.[23][24]", "He came back."],
     ],
 )

@@ -87,7 +87,11 @@ class Neo4jBackend:
             )
 
         def locked(tx: neo4j.Transaction) -> tuple[State, int | None, T]:
-            own: State = {"name": self.namespace, "format": FORMAT_VERSION, "revision": uuid.uuid4().hex}
+            own: State = {
+                "name": self.namespace,
+                "format": FORMAT_VERSION,
+                "revision": uuid.uuid4().hex,
+            }
             state = self._state(tx, _CLAIM, **own)
             writer = Writing(tx, self.space, True, state.get("dimensions"))
             result = work(writer)

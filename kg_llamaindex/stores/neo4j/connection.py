@@ -38,7 +38,10 @@ class Connection:
         self._username = login[0] or username or "neo4j"
         secret = login[1] or password
         self._has_password, self._database = bool(secret), database
-        settings: dict[str, Any] = {"connection_timeout": _CONNECT_TIMEOUT, "notifications_min_severity": "OFF"}
+        settings: dict[str, Any] = {
+            "connection_timeout": _CONNECT_TIMEOUT,
+            "notifications_min_severity": "OFF",
+        }
         auth = (self._username, secret) if secret else None
         try:
             self.driver = neo4j.GraphDatabase.driver(self.address, auth=auth, **settings | options)

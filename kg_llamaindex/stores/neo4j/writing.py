@@ -57,7 +57,9 @@ class Writing(Reading):
 
     def _delete_nodes(self, label: str, keys: Collection[str]) -> None:
         if label in GRAPH_LABELS:
-            self._write(keys, seek("n", label, "row", "-[r]-()") + "WHERE r.kg_space = $space DELETE r")
+            self._write(
+                keys, seek("n", label, "row", "-[r]-()") + "WHERE r.kg_space = $space DELETE r"
+            )
         self._write(keys, seek("n", label, "row") + _DELETE_NODE)
 
     def _write(self, rows: Collection[Any], query: str, **values: Any) -> None:

@@ -1,0 +1,98 @@
+"""Any order of adds, edits, removals, refilters and crashes ends with the clean build's export."""
+
+from contextlib import suppress
+from unittest import mock
+
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
+from llama_index.core import Document
+
+from kg_llamaindex import GraphSchema
+from kg_llamaindex.derivation.deriver import Deriver
+from tests.support.corpora import RECORD, SENTENCE, TEXT
+from tests.support.graphs import documents, exported, new_index
+from tests.support.script import ScriptedLLM, WordEmbedding
+
+GENERAL = GraphSchema.load("general")
+SCHEMAS = [
+    GENERAL,
+    GENERAL.replace(rules=[]),
+    GENERAL.replace(rules=[{"min_confidence": 0.85}, "no_self_loops"]),
+]
+NAMES = st.sampled_from("abcd")
+
+
+class CrashError(Exception):
+    pass
+
+
+def test_any_history_gives_the_clean_build(open_store, request):
+    class History(RuleBasedStateMachine):
+        def __init__(self):
+            super().__init__()
+            self.llm = ScriptedLLM()
+            self.store = open_store()
+            self.store._backend.write(lambda writer: writer.clear())
+            self.held, self.schema = {}, GENERAL
+            self.reopen()
+
+        def reopen(self):
+            self.index = new_index(
+                self.store, llm=self.llm, embed_model=WordEmbedding(size=4), chunk_size=100
+            )
+
+        @rule(name=NAMES, text=TEXT)
+        def add(self, name, text):
+            self.index.insert(Document(id_=name, text=text))
+            self.held[name] = text
+
+        @rule(name=NAMES, sentence=SENTENCE)
+        def edit(self, name, sentence):
+            old = self.held.get(name)
+            self.add(name, f"{sentence}\n\n{old if isinstance(old, str) else ''}")
+
+        @rule(name=NAMES, record=RECORD)
+        def load(self, name, record):
+            self.held[name] = record | {"id": name}
+            self.index.import_records([self.held[name]])
+
+        @rule(name=NAMES)
+        def remove(self, name):
+            self.index.remove_documents([name])
+            self.held.pop(name, None)
+
+        @rule(schema=st.sampled_from(SCHEMAS))
+        def refilter(self, schema):
+            self.index.refilter(schema)
+            self.schema = schema
+
+        @rule(name=NAMES, text=TEXT, action=st.sampled_from(["add", "remove", "refilter"]))
+        def crash(self, name, text, action):
+            apply = Deriver._apply
+
+            def dying(*arguments, **options):
+                apply(*arguments, **options)
+                raise CrashError
+
+            arguments = {"add": (name, text), "remove": (name,), "refilter": (SCHEMAS[2],)}[action]
+            with mock.patch.object(Deriver, "_apply", dying), suppress(CrashError):
+                getattr(self, action)(*arguments)
+            self.reopen()
+
+        @invariant()
+        def matches_the_clean_build(self):
+            clean = new_index(schema=self.schema, chunk_size=100)
+            clean.import_records([item for item in self.held.values() if isinstance(item, dict)])
+            clean.insert_documents(
+                documents(**{k: v for k, v in self.held.items() if isinstance(v, str)})
+            )
+            assert exported(self.index) == exported(clean)
+
+        def teardown(self):
+            self.store.close()
+
+    examples = 6 if "neo4j" in request.node.name else 20
+    run_state_machine_as_test(
+        History, settings=settings(max_examples=examples, stateful_step_count=12)
+    )

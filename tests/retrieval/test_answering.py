@@ -1,0 +1,104 @@
+import asyncio
+
+import pytest
+from llama_index.core import Document
+
+from kg_llamaindex.providers.usage import count_tokens
+from kg_llamaindex.retrieval.answering import NO_SUPPORT
+from tests.support.graphs import built, new_index
+from tests.support.script import ScriptedLLM, reader
+
+TEXT = "Rain fell.\n\nAda Lund founded Norvik.[9] Norvik is based in Bergen."
+
+
+@pytest.fixture
+def index():
+    made = new_index()
+    made.insert(Document(id_="d", text=TEXT, metadata={"page_offsets": [0, 12]}))
+    return made
+
+
+def answer(index, script, question="Who founded Norvik?", **options):
+    return index.as_query_engine(ScriptedLLM(script=script), **options).query(question)
+
+
+@pytest.mark.parametrize("streaming", [False, True])
+def test_citations_resolve_to_document_page_and_quote_and_false_ones_are_removed(index, streaming):
+    response = answer(
+        index, "<think>[1]</think>It is in Bergen [3, 44]. Ada did [2] [9].", streaming=streaming
+    )
+    assert str(response) == "It is in Bergen [1]. Ada did [2]."
+    citations = response.metadata["citations"]
+    assert [(c.number, c.document, c.page) for c in citations] == [(1, "d", 2), (2, "d", 2)]
+    assert [TEXT[c.start : c.end] for c in citations] == [c.text for c in citations]
+    assert citations[0].text == "Norvik is based in Bergen."
+    assert response.metadata["removed_citations"] == [44, 9]
+
+
+def test_an_answer_streams_asynchronously_from_a_server(index, server):
+    server.script = "Ada Lund did [2]."
+
+    async def run():
+        response = await index.as_query_engine("openai:any", streaming=True).aquery(
+            "Who founded Norvik?"
+        )
+        return [piece async for piece in response.async_response_gen()], response.metadata
+
+    pieces, metadata = asyncio.run(run())
+    assert (len(pieces) > 1, "".join(pieces), metadata["supported"]) == (
+        True,
+        "Ada Lund did [1].",
+        True,
+    )
+
+
+def test_an_uncited_answer_gets_the_quotes_that_hold_its_words_or_is_marked_unsupported(index):
+    [citation] = answer(index, "Ada Lund founded Norvik.").metadata["citations"]
+    assert (citation.inferred, citation.start) == (True, 12)
+    assert not answer(index, "Bo Ek founded Norvik.").metadata["supported"]
+
+
+def test_with_no_support_it_says_so(index):
+    llm = ScriptedLLM()
+    assert (
+        str(index.as_query_engine(llm).query("zebras"))
+        == str(answer(index, "No answer."))
+        == NO_SUPPORT
+    )
+    assert llm.prompts == []
+
+
+def test_the_context_fits_the_window_and_keeps_the_sentence_that_matters():
+    filler = " ".join(f"Norvik logged entry number {n} in the book." for n in range(200))
+    llm = ScriptedLLM(window=400)
+    built(d=f"{filler} Ada Lund founded Norvik. {filler}").as_query_engine(llm).query(
+        "Who founded Norvik?"
+    )
+    assert count_tokens(llm.prompts[0]) <= 300
+    assert "Ada Lund founded Norvik." in llm.prompts[0]
+
+
+def test_summaries_are_made_on_demand_kept_and_dropped_when_a_member_changes(store):
+    def script(prompt):
+        return f"About {prompt.split()[1]}." if "say what these facts" in prompt else reader(prompt)
+
+    def summarised():
+        llm = ScriptedLLM(script=script)
+        response = index.as_query_engine(llm, whole_corpus=True).query("What are the themes?")
+        [citation] = response.metadata["citations"]
+        assert texts[citation.document][citation.start : citation.end] == citation.text
+        assert llm.prompts[-1].count("Theme: About") == len(response.source_nodes)
+        return len(llm.prompts) - 1, len(response.source_nodes)
+
+    texts = {
+        "a": "Ada Lund founded Norvik. Ada Lund leads Norvik.",
+        "b": "Zygmunt Ek founded Tessel.",
+        "c": "Cy Orr leads Tessel.",
+    }
+    index = built(store, a=texts["a"], b=texts["b"])
+    assert [summarised(), summarised()] == [(2, 2), (0, 2)]
+    index.insert(Document(id_="c", text=texts["c"]))
+    assert summarised() == (1, 2)
+    index.remove_documents(["b", "c"])
+    assert len(store._backend.read(lambda reader: list(reader.scan("summary/")))) == 1
+    assert summarised() == (0, 1)
