@@ -22,6 +22,14 @@ from retrieval_baselines import Baselines, RememberedEmbedding, stock_retriever
 from kg_llamaindex import EvidenceGraphIndex, Neo4jStore, SQLiteStore
 
 
+def names_in(passage):
+    """Return the recorded entities, and the ends of the recorded triples."""
+    ends = (
+        end for triple in passage["extracted_triples"] if len(triple) == 3 for end in triple[::2]
+    )
+    return list(dict.fromkeys(map(str, [*passage["extracted_entities"], *ends])))
+
+
 def load(data):
     """Return the records to import, and the multi-hop and single-hop questions with their gold."""
     [recorded] = (data / "musique").glob("openie_*.json")
@@ -31,8 +39,9 @@ def load(data):
         {
             "id": str(number),
             "text": passage["passage"],
+            "entities": names_in(passage),
             "relations": [
-                dict(zip(("source", "type", "target"), triple, strict=True))
+                dict(zip(("source", "type", "target"), map(str, triple), strict=True))
                 if len(triple) == 3
                 else triple
                 for triple in passage["extracted_triples"]
@@ -104,7 +113,8 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "kg.db")
         default = ours(SQLiteStore(path), records, embedder)
-        bare = [record | {"relations": []} for record in records]
+        bare = [record | {"entities": [], "relations": []} for record in records]
+        triples = [record | {"entities": []} for record in records]
         others = Baselines(records, embedder)
         stock = stock_retriever(records, embedder)
         methods = {
@@ -114,6 +124,9 @@ def main():
             "walk": others.walk,
             "default, no edges": ours(SQLiteStore(path, namespace="bare"), bare, embedder),
             "default, no embeddings": ours(SQLiteStore(path, namespace="words"), records, "none"),
+            "default, triples alone": ours(
+                SQLiteStore(path, namespace="triples"), triples, embedder
+            ),
             "default": default,
         }
         table("Multi-hop questions", {"stock": stock, **methods}, multi)

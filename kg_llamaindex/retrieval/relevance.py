@@ -20,7 +20,7 @@ _COMMON = 2000
 
 
 class Relevance:
-    """Scores the passages that it has been shown."""
+    """Scores the passages that it is shown. `shares` is each term's BM25, over the terms' weight."""
 
     def __init__(
         self, reader: Reader, question: str, vector: Vector | None, filters: Filters
@@ -34,7 +34,7 @@ class Relevance:
         self.weights = {term: rarity(counts[term], self.total) for term in rarest}
         self._rare = [term for term in rarest if counts[term] <= _COMMON] or rarest[:1]
         self.passages: dict[str, Passage] = {}
-        self.matches: dict[str, dict[str, float]] = {}
+        self.shares: dict[str, list[float]] = {}
         self.cosines: dict[str, float] = {}
         self._shown: set[str] = set()
 
@@ -54,13 +54,9 @@ class Relevance:
         self._shown |= new
         found = self._filters.passages(self._reader, new) if new else {}
         self.passages |= found
-        self.matches |= {key: self._match(passage) for key, passage in found.items()}
+        self.shares |= {key: self._match(passage) for key, passage in found.items()}
         if self._vector is not None and found:
             self.cosines |= self._reader.cosines(found.keys(), self._vector)
-
-    def keyword(self, key: str) -> float:
-        """Return a passage's BM25 score."""
-        return sum(self.matches[key].values())
 
     def _widen(self, search: Callable[[int], list[str]], wanted: int) -> None:
         limit = wanted
@@ -71,13 +67,12 @@ class Relevance:
                 return
             limit *= 8
 
-    def _match(self, passage: Passage) -> dict[str, float]:
+    def _match(self, passage: Passage) -> list[float]:
         words = passage.terms.split()
         counts = Counter(filter(self.weights.__contains__, words))
         damping = K1 * (1 - B + B * len(words) / self._mean_length)
-        return {
-            t: self.weights[t] * n * (K1 + 1) / (n + damping) for t, n in sorted(counts.items())
-        }
+        scale = (K1 + 1) / (sum(self.weights.values()) or 1)
+        return [scale * w * counts[t] / (counts[t] + damping) for t, w in self.weights.items()]
 
 
 def rarity(count: int, total: int) -> float:

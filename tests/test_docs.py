@@ -1,0 +1,72 @@
+"""The manual's examples run as written, against the scripted server."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from kg_llamaindex import GraphSchema
+from tests.support.graphs import built, facts, imported
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(language):
+    pattern = re.compile(rf"```{language}\n(.*?)```", re.DOTALL)
+    return [
+        pytest.param(text, id=page.name)
+        for page in PAGES
+        for text in pattern.findall(page.read_text())
+    ]
+
+
+@pytest.mark.parametrize("code", blocks("python"))
+def test_python_examples_run(code, server, tmp_path, capsys):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    exec(code, {})
+    assert capsys.readouterr().out.strip()
+    assert server.requests
+
+
+def test_the_notebooks_cells_run(server, tmp_path, monkeypatch, capsys):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    (tmp_path / "notebooks").mkdir()
+    monkeypatch.chdir(tmp_path / "notebooks")
+    cells = json.loads((ROOT / "notebooks" / "first_graph.ipynb").read_text())["cells"]
+    exec("\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"), {})
+    assert "ACQUIRED Norvik Marine" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("text", blocks("yaml"))
+def test_schema_examples_load(text, tmp_path):
+    (tmp_path / "schema.yaml").write_text(text)
+    assert GraphSchema.load("schema.yaml").rules
+
+
+def test_the_import_example_gives_its_fact():
+    [example] = (block.values[0] for block in blocks("json") if block.id == "building.md")
+    assert facts(imported(json.loads(example), schema="general")) == {
+        ("Ada Lund", "FOUNDED", "Norvik")
+    }
+
+
+@pytest.mark.parametrize("query", blocks("cypher"))
+def test_browser_queries_find_something(query, open_neo4j, neo4j):
+    store = open_neo4j()
+    built(store, d="Ada Lund founded Norvik.")
+    query = query.replace("'default'", "$namespace")
+    assert store.client.execute_query(
+        query, namespace=store.namespace, database_=neo4j["database"]
+    ).records
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_pages_and_headings(page):
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        headings = re.findall(
+            r"^#+ (.*)", (page.parent / file if file else page).read_text(), re.MULTILINE
+        )
+        assert not anchor or anchor in [heading.lower().replace(" ", "-") for heading in headings]
