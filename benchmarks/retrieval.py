@@ -133,7 +133,8 @@ def main():
         table("Single-hop questions", methods, single)
         slow, fast = seconds(stock, multi), seconds(default, multi)
         print(
-            f"\nWarm query: stock {slow * 1000:.0f} ms, default {fast * 1000:.1f} ms, {slow / fast:.0f} times faster"
+            f"\nWarm query: stock {slow * 1000:.0f} ms, default {fast * 1000:.1f} ms, "
+            f"{slow / fast:.0f} times faster"
         )
         if options.neo4j:
             login = os.environ.get("NEO4J_USERNAME"), os.environ.get("NEO4J_PASSWORD")

@@ -98,8 +98,8 @@ class Source(Data, frozen=True):
     """A document as it is stored. Its chunks cover its text from end to end.
 
     `pages` gives the offset and number of each page. `recipe` identifies the vocabulary that
-    `model` was asked for, and is None for claims that came from elsewhere. `origin` is the file or,
-    for a chunk that stands for a document, the LlamaIndex document that it came from.
+    `model` was asked for, and is None for claims that came from elsewhere. `origin` is its file.
+    For a node that stands for a document, `parent` is the LlamaIndex document that it came from.
     """
 
     id: str
@@ -111,6 +111,7 @@ class Source(Data, frozen=True):
     recipe: str | None = None
     model: str | None = None
     origin: str | None = None
+    parent: str | None = None
 
 
 class Evidence(Data, frozen=True):

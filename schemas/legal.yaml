@@ -53,7 +53,8 @@ relations:
     source: [CASE_CITATION, JUDICIAL_OPINION, COURT, DOCUMENT]
     target: [CASE_CITATION]
     template: "{source} cites {target}"
-    cues: [cite, citation, rely on, reference, refer to, quote, see, cf, accord, compare, contra]
+    cues: [cite, citation, rely on, reference, refer to, quote, see, cf, accord, compare, contra,
+           U. S, S. Ct, F.2d, F.3d, F.4th, F. Supp]
     examples: ["See Pell v. Orr, 12 F.3d 34."]
   OVERRULES_CASE:
     description: Overrules, reverses or abrogates the earlier case
@@ -103,7 +104,7 @@ relations:
     target: [STATUTE]
     template: "{source} cites {target}"
     cues: [cite, citation, rely on, reference, refer to, quote, see, cf, accord, compare, contra,
-           under, pursuant to, invoke, §, U.S.C, U. S. C, in accordance with, defined in]
+           violate, under, pursuant to, invoke, §, U.S.C, U. S. C, in accordance with, defined in]
     examples: ["The suit was brought under 42 U.S.C. § 1983."]
   INTERPRETS_STATUTE:
     description: Says what the statute means
@@ -354,6 +355,7 @@ rules:
   - min_confidence: 0.85
   - evidence: {min_length: 20}
   - cues
-  - negation
+  # These hold whatever the sentence says of the thing that it cites or reads.
+  - negation: {skip: [CITES_CASE, CITES_STATUTE, INTERPRETS_STATUTE, REFERENCES_DOCUMENT]}
   - required_properties
   - most_specific

@@ -4,7 +4,8 @@ import sys
 
 import pytest
 from llama_index.core import Document, PropertyGraphIndex, SimpleDirectoryReader
-from llama_index.core.indices.property_graph import SimpleLLMPathExtractor
+from llama_index.core.indices.property_graph import SchemaLLMPathExtractor, SimpleLLMPathExtractor
+from llama_index.core.schema import NodeRelationship, RelatedNodeInfo, TextNode
 from llama_index.llms.openai import OpenAI
 
 from kg_llamaindex import EvidenceGraphIndex, InputError, RuleFilter, TypedPathExtractor
@@ -151,3 +152,42 @@ index.as_query_engine().query("Who founded Firm7?")
 print(index.stats()["edges"])
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "400\n"
+
+
+def test_a_file_that_is_read_again_replaces_its_document_through_any_call(tmp_path):
+    index = new_index()
+    calls = (lambda d: index.insert_documents([d]), index.insert, index.update_ref_doc)
+    for number, call in enumerate(calls):
+        (tmp_path / "a.txt").write_text(f"Ada Lund founded Firm{number}.")
+        call(*SimpleDirectoryReader(tmp_path).load_data())
+        assert facts(index) == {("Ada Lund", "FOUNDED", f"Firm{number}")}
+
+
+def test_nodes_go_with_the_document_that_they_came_from():
+    parent = {NodeRelationship.SOURCE: RelatedNodeInfo(node_id="d")}
+    index = new_index(nodes=[TextNode(text="Bo Ek leads Tessel.", relationships=parent)])
+    index.update_ref_doc(Document(id_="d", text=TEXT))
+    assert facts(index) == FOUNDED
+    index.insert_nodes([TextNode(text="Bo Ek leads Tessel.", relationships=parent)])
+    index.delete_ref_doc("d")
+    assert index.ref_doc_info == {}
+
+
+def test_a_stock_extractors_failure_is_recorded_and_its_success_is_paid_for_once():
+    llm = ScriptedLLM(script="Sorry, I cannot.")
+    index = built(options={"kg_extractors": [SchemaLLMPathExtractor(llm)]}, d=TEXT)
+    assert len(index.last_report.failures) == 1
+    llm.script = '{"triplets": []}'
+    for _ in range(2):
+        assert index.insert_documents(documents(d=TEXT), rebuild=True).ok
+    assert len(llm.prompts) == 2
+
+
+def test_the_stock_query_options_work_or_say_that_they_do_not(caplog):
+    index = built(d=TEXT)
+    [node] = index.as_retriever(include_text=False, path_depth=2, use_async=True).retrieve("Ada")
+    assert node.text == "Ada Lund (PERSON) -> FOUNDED -> Norvik (ORGANIZATION)"
+    assert caplog.text.rstrip().endswith("sub_retrievers=: path_depth")
+    engine = index.as_query_engine(ScriptedLLM(script="Ada did."), response_mode="tree_summarize")
+    assert str(engine.query("Ada")) == "Ada did."
+    assert str(index.as_chat_engine(llm=ScriptedLLM(script="Ada did.")).chat("Who?")) == "Ada did."

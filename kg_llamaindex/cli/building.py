@@ -46,7 +46,7 @@ def build(options: Namespace) -> int:
 def import_(options: Namespace) -> int:
     """Add facts from a JSON Lines file."""
     file = Path(options.file)
-    if not file.exists():
+    if not file.exists() or file.is_dir():
         raise InputError(f"There is no file {file}. Check the path.")
     with _bars(None) as listener, open_index(options, create=True, on_event=listener) as index:
         sources = record_sources(read_records(file))

@@ -71,8 +71,8 @@ def check(options: Namespace) -> int:
 def export(options: Namespace) -> int:
     """Write the graph."""
     with open_index(options) as index:
-        if options.format != "text":
-            index.export(options.output or sys.stdout.buffer, format=options.format)
+        if options.json or options.format == "jsonl":
+            index.export(options.output or sys.stdout.buffer)
             return DONE
         if options.output:
             raise InputError("The text format is for reading here. Redirect it with > instead.")

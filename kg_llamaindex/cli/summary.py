@@ -69,7 +69,8 @@ def show_estimate(estimate: Estimate, as_json: bool) -> int:
             f"Calls:     {about}{estimate.calls:,}, and {estimate.cached:,} from the cache"
         )
         terminal.say(
-            f"Tokens:    {about}{estimate.input_tokens:,} in, roughly {estimate.output_tokens:,} out, "
+            f"Tokens:    {about}{estimate.input_tokens:,} in, "
+            f"roughly {estimate.output_tokens:,} out, "
             f"{estimate.embedding_tokens:,} to embed for a fee"
         )
         terminal.say(f"Cost:      {cost}")

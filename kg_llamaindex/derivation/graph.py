@@ -23,7 +23,7 @@ class Entity(Data, frozen=True):
 
     `key` is what edges point at; `id` is for people. `heads` counts, for each type, the spellings
     that may name the entity, and `forms` counts every spelling. `scopes` holds the documents in
-    which it is only a description, such as "the majority opinion".
+    which alone it has a meaning, as has "the majority opinion".
     """
 
     key: str

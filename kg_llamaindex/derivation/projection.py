@@ -52,6 +52,7 @@ def project(reading: Reading, roots: Mapping[Ref, Ref], schema: GraphSchema) -> 
     counts = Counter(REJECTED + rejection.code for rejection in rejections)
     counts.update(
         documents=1,
+        parts=int(source.parent is not None),
         chunks=len(passages),
         terms=sum(passage.terms.count(" ") + 1 for passage in passages if passage.terms),
         claims=len(reading.judgement.rulings),
@@ -84,7 +85,7 @@ def _edges(
             continue
         source = named[claim.source.name, claim.source.type].ref
         target = named[claim.target.name, claim.target.type].ref
-        if loops and keys[source] == keys[target]:
+        if loops and keys[source] == keys[target] and claim.type not in loops.skip:
             reason = f"{claim.source.name!r} and {claim.target.name!r} are one entity."
             loop = Objection(Code.SELF_REFERENTIAL, reason)
             if loops.action == "reject":

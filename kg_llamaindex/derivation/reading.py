@@ -44,7 +44,7 @@ def read(source: Source, policy: Policy) -> Reading:
 
 def version_of(source: Source) -> str:
     """Identify a document's content, apart from its claims."""
-    described = [source.metadata, source.hidden_keys, source.pages, source.origin]
+    described = [source.metadata, source.hidden_keys, source.pages, source.origin, source.parent]
     return digest(source.text, encode(described))
 
 
@@ -60,6 +60,7 @@ def header_of(source: Source) -> Header:
         recipe=source.recipe,
         model=source.model,
         origin=source.origin,
+        parent=source.parent,
         failures={c.id: c.extraction.failure for c in source.chunks if c.extraction.failure},
     )
 

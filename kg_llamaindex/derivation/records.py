@@ -60,6 +60,7 @@ class Header(Data, frozen=True):
     recipe: str | None = None
     model: str | None = None
     origin: str | None = None
+    parent: str | None = None
     failures: dict[str, str] = {}
 
 

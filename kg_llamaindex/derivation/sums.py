@@ -133,7 +133,7 @@ def _entity(
     heads = {kind: names for kind, names in heads.items() if names}
     kind = min(heads, key=lambda kind: (not kind, -sum(heads[kind].values()), kind))
     name = min(heads[kind], key=lambda name: _commonness(name, heads[kind][name]))
-    scope = min(scopes) if scopes and is_description(name) else None
+    scope = min(scopes, default=None)
     properties = _with_defaults(merged_properties(traits), schema.properties_of_entity(kind))
     return Entity(
         key=key,

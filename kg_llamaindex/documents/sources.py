@@ -6,6 +6,7 @@ from pathlib import PurePosixPath, PureWindowsPath
 from typing import Any, TypeVar
 
 from llama_index.core.schema import BaseNode, Document, MetadataMode
+from msgspec.structs import replace
 
 from kg_llamaindex.claims import MANUAL_SOURCE, Source
 from kg_llamaindex.documents.chunks import split_document
@@ -27,22 +28,21 @@ PAGES_KEY = "page_offsets"
 _PAGE_NUMBER_KEYS = ("page_number", "page", "page_label")
 
 
-def with_stable_ids(documents: Iterable[T]) -> Iterator[T]:
-    """Name each document that has a file and only a random id after that file, in place.
+def with_stable_ids(documents: Iterable[T], *, whole_files: bool = True) -> Iterator[T]:
+    """Name each document from LlamaIndex's directory reader after its file, in place.
 
-    LlamaIndex's readers draw new ids on every read, which would make each run add copies.
+    That reader draws new ids on every read, which would make each run add copies. Unless the
+    documents are `whole_files`, one that may be a nameless part of its file keeps its random id.
     """
     parts: Counter[str] = Counter()
     for document in documents:
-        if (
-            isinstance(document, Document)
-            and "id_" not in document.model_fields_set
-            and isinstance(path := document.metadata.get("file_path"), str)
-        ):
-            page = document.metadata.get("page_label")
-            name = path if page is None else f"{path}#page={page}"
-            parts[name] += 1
-            document.id_ = name if parts[name] == 1 else f"{name}#part={parts[name]}"
+        if isinstance(document, Document) and "id_" not in document.model_fields_set:
+            path, size, page = map(document.metadata.get, ("file_path", "file_size", "page_label"))
+            is_whole = len(document.text.encode(errors="replace")) == size
+            if isinstance(path, str) and size is not None and (whole_files or is_whole or page):
+                name = path if page is None else f"{path}#page={page}"
+                parts[name] += 1
+                document.id_ = name if parts[name] == 1 else f"{name}#part={parts[name]}"
         yield document
 
 
@@ -55,7 +55,8 @@ def source_of(document: BaseNode, chunk_size: int) -> Source:
         )
     text = document.get_content(MetadataMode.NONE)
     hidden = document.excluded_llm_metadata_keys
-    return new_source(document.node_id, text, document.metadata, chunk_size, hidden=hidden)
+    source = new_source(document.node_id, text, document.metadata, chunk_size, hidden=hidden)
+    return replace(source, parent=document.ref_doc_id)
 
 
 def new_source(

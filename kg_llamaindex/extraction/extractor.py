@@ -89,7 +89,8 @@ class TypedPathExtractor(SchemaLLMPathExtractor):
         self._schema, self._on_reject = loaded, on_reject
         self._strategy = _choose(strategy, loaded, limit, known, is_local)
         self._chat = Chat(model, concurrency=self.num_workers, fallback=fallback)
-        self._recipe = digest(loaded.vocabulary, loaded.context, *map(repr, known or ()))
+        asked = loaded.vocabulary, loaded.context, loaded.instructions, str(limit)
+        self._recipe = digest(*asked, *map(repr, known or ()))
 
     @classmethod
     def class_name(cls) -> str:

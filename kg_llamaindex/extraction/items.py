@@ -19,7 +19,7 @@ def read_mention(item: Any, *, needs_type: bool) -> Mention:
         item = {"name": item}
     if not isinstance(item, Mapping):
         return Mention(shown(item), defect=malformed("An entity must be an object with a name."))
-    name, kind = text_of(item.get("name")), text_of(item.get("type", item.get("type_id")))
+    name, kind = text_of(item.get("name")), text_of(item.get("type") or item.get("type_id"))
     aliases = item.get("aliases") or []
     forms = (text_of(alias) for alias in (aliases if isinstance(aliases, list) else [aliases]))
     properties, bad_properties = read_properties(item.get("properties"))
@@ -89,7 +89,8 @@ def read_confidence(value: Any) -> tuple[float | None, Objection | None]:
         number = float(written.removesuffix("%").replace(",", "."))
     except ValueError:
         number = math.nan
-    if not 0 <= number <= 100:
+    # Just above 1 is a share gone wrong, not a percentage.
+    if not 0 <= number <= 100 or (1 < number < 2 and not written.endswith("%")):
         return None, malformed(f"The confidence {shown(value)} is not from 0 to 1, or 0 to 100.")
     return round(number / 100, 6) if number > 1 or written.endswith("%") else number, None
 

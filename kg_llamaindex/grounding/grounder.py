@@ -1,8 +1,9 @@
 """Decides whether a stretch of a document speaks of the two ends of a claim, and finds one."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
+from itertools import chain
 
 from kg_llamaindex.claims import Mention, Span
 from kg_llamaindex.documents.sentences import sentence_spans
@@ -17,6 +18,7 @@ from kg_llamaindex.grounding.references import (
     short_forms,
     speaks_of_itself,
 )
+from kg_llamaindex.grounding.sentence_index import SentenceIndex
 from kg_llamaindex.grounding.words import words
 
 REACH = 600
@@ -25,6 +27,7 @@ REACH = 600
 MAX_RUN = 6
 """The most sentences that located evidence may span."""
 
+_TRIED_ALONE = 10
 _OPENING = 300
 _CAPTION_WITHIN = 3000
 _CAPITALISED = re.compile(r"\b[^\W\da-z_][\w-]+")
@@ -37,6 +40,8 @@ class Grounder:
         self.text = text
         self._title = title
         self._quotes = QuoteFinder(text)
+        self._index = SentenceIndex(text)
+        self._given: dict[str, bool] = {}
         self._defined: dict[str, list[str]] = {}
         self._places: dict[tuple[str, ...], list[int]] = {}
 
@@ -54,37 +59,50 @@ class Grounder:
         for end in ends:
             if self._is_named(quote, end):
                 continue
-            subject = self.is_subject(end)
+            subject = self._is_subject(end)
             if subject and speaks_of_itself(quote):
                 continue
             # One pronoun cannot stand for both ends.
             free = references(quote, kind_of(end.type)) - taken
             if free and (subject or self._is_named(self.text[max(0, first - REACH) : first], end)):
                 taken.add(min(free))
-            elif not self._is_topic(end):
+            elif not self.is_topic(end):
                 missing.append(end)
         return missing
 
-    def is_subject(self, mention: Mention) -> bool:
-        """Tell whether the document's title, caption or first sentence names the entity."""
-        named = (names(self.opening, form) for form in self._forms(mention))
-        return is_self_reference(mention.name) or any(named)
+    def is_topic(self, mention: Mention) -> bool:
+        """Tell whether the entity is what the document is headed with, or the case in its caption.
+
+        Such a document may state facts of it without naming it again.
+        """
+        if is_self_reference(mention.name) or is_caption(mention.name, self._caption):
+            return True
+        return any(
+            names(heading, form) and names(form, heading)
+            for heading in self._headings
+            for form in self._forms(mention)
+        )
+
+    def in_one_sentence(self, short: str, long: str) -> bool:
+        """Tell whether some sentence has both names, each standing on its own."""
+        sentences = (self._sentence(number) for number in self._index.holding(long))
+        return any(find_name(sentence.replace(long, "#"), short) for sentence in sentences)
 
     def locate(self, source: Mention, target: Mention) -> Span | None:
         """Return the shortest run of sentences that speaks of both ends, if there is one."""
-        for sentence in self._sentences_holding(source.name):
-            if find_name(self.text[sentence[0] : sentence[1]], target.name):
-                return sentence
+        spans = self._index.spans
+        for number in self._index.holding(source.name):
+            sentence = self._sentence(number)
+            if find_name(sentence, target.name) and find_name(sentence, source.name):
+                return spans[number]
         here, there = self._sentences_naming(source), self._sentences_naming(target)
         others = set(there)
         for length in range(MAX_RUN):
             for at in here:
                 for other in (at - length, at + length):
                     if other in others:
-                        return self._sentences[min(at, other)][0], self._sentences[max(at, other)][
-                            1
-                        ]
-        alone = (self._sentences[at] for at in sorted({*here, *there}))
+                        return spans[min(at, other)][0], spans[max(at, other)][1]
+        alone = (spans[at] for at in sorted({*here[:_TRIED_ALONE], *there[:_TRIED_ALONE]}))
         return next((span for span in alone if not self.unnamed([span], source, target)), None)
 
     def align(self, quote: str, source: Mention, target: Mention) -> Span | None:
@@ -93,10 +111,6 @@ class Grounder:
         if len(places) < 2:
             return places[0] if places else None
         return min(places, key=lambda span: len(self.unnamed([span], source, target)))
-
-    @cached_property
-    def _sentences(self) -> tuple[Span, ...]:
-        return sentence_spans(self.text)
 
     @cached_property
     def _may_define(self) -> bool:
@@ -109,30 +123,24 @@ class Grounder:
         return "\n".join([self._title, *capitals])
 
     @cached_property
-    def opening(self) -> str:
-        """The title, any early lines in capitals as in a caption, and the first sentence."""
+    def _opening(self) -> str:
         first = sentence_spans(self.text[: _OPENING * 2])[:1]
         sentence = [self.text[start : min(end, start + _OPENING)] for start, end in first]
         return "\n".join([self._caption, *sentence])
 
     @cached_property
-    def _heading(self) -> str:
+    def _headings(self) -> list[str]:
+        """The title, the first two lines in capitals, and a first line that is no sentence."""
         first, newline, _ = self.text[:_OPENING].lstrip().partition("\n")
-        is_heading = newline and (first.startswith("#") or len(first) < 80)
-        return self._title or (first if is_heading and not first.rstrip().endswith(".") else "")
+        is_heading = newline and len(first) < 120 and not first.rstrip().endswith(".")
+        lines = [*self._caption.split("\n")[:3], first if is_heading else ""]
+        return [heading for line in lines if (heading := line.strip("# \r"))]
 
-    def _is_topic(self, mention: Mention) -> bool:
-        """A page headed with a name may state facts of it without naming it again.
+    def _is_subject(self, mention: Mention) -> bool:
+        return any(names(self._opening, form) for form in self._forms(mention))
 
-        So may an opinion of the case in its caption.
-        """
-        forms = self._forms(mention)
-        if is_self_reference(mention.name) or is_caption(mention.name, self._caption):
-            return True
-        return bool(self._heading) and any(
-            names(self._heading, form) and names(form, self._heading.strip("# \r"))
-            for form in forms
-        )
+    def _sentence(self, number: int) -> str:
+        return self.text[slice(*self._index.spans[number])]
 
     def _forms(self, mention: Mention) -> tuple[str, ...]:
         return (mention.name, *mention.aliases, *self.defined_names(mention.name))
@@ -144,17 +152,18 @@ class Grounder:
         if not short or set(short).isdisjoint(words(" ".join(_CAPITALISED.findall(quote)))):
             return False
         # A surname alone counts only where the document gives the whole name somewhere.
-        return names(self.text, mention.name) or names(self._title, mention.name)
-
-    def _sentences_holding(self, name: str) -> Iterator[Span]:
-        return (span for span in self._sentences if self.text.find(name, *span) >= 0)
+        if mention.name not in self._given:
+            sentences = map(self._sentence, self._index.candidates([mention.name]))
+            self._given[mention.name] = any(
+                names(s, mention.name) for s in chain([self._title], sentences)
+            )
+        return self._given[mention.name]
 
     def _sentences_naming(self, mention: Mention) -> list[int]:
-        key = (mention.type or "", *self._forms(mention))
-        if key not in self._places:
+        forms = self._forms(mention)
+        if (key := (mention.type or "", *forms)) not in self._places:
+            candidates = self._index.candidates(forms)
             self._places[key] = [
-                at
-                for at, (start, end) in enumerate(self._sentences)
-                if self._is_named(self.text[start:end], mention)
+                n for n in candidates if self._is_named(self._sentence(n), mention)
             ]
         return self._places[key]

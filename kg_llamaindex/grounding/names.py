@@ -3,6 +3,7 @@
 import re
 from enum import Enum
 from functools import lru_cache
+from itertools import pairwise
 
 from kg_llamaindex.grounding.words import fold
 from kg_llamaindex.schema.spelling import type_key
@@ -30,7 +31,7 @@ TITLES = frozenset(
     """mr mrs ms miss mx dr prof professor sir dame judge justice chief president
     senator""".split()  # noqa: SIM905
 )
-_HONORIFICS = frozenset({"mr", "mrs", "ms", "miss", "mx", "dr", "prof", "professor"})
+_HONORIFICS = frozenset({"mr", "ms", "miss", "mx", "dr", "prof", "professor"})
 _UNSPACED_SUFFIX = re.compile("(?<=..)(?:股份有限公司|有限责任公司|有限公司|株式会社)$")
 _INITIALS = re.compile(r"\b[a-z](?:[./] ?[a-z]\b)+\.?")
 # Besides letters and digits: what tells 1.5 from 15, -5 from 5, $5 from 5% and C++ from C#.
@@ -38,7 +39,10 @@ _TOKEN = re.compile(
     r"(?:^-(?=\d))?(?:[^\W_]|(?<=\d)\.(?=\d)|[\u0900-\u0dff\u0e00-\u0e7f$€£¥%])+[+#]*"
 )
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")
-_BETWEEN_WORDS = re.compile(r"(?<!\d) | (?!\d)")
+_LONG_FORMS = {
+    **{"incorporated": "inc", "corporation": "corp", "company": "co", "limited": "ltd"},
+    **{"aktiengesellschaft": "ag", "aktiebolag": "ab"},
+}
 
 
 @lru_cache(maxsize=4096)
@@ -59,7 +63,8 @@ def name_words(name: str, kind: Kind = Kind.OTHER) -> tuple[str, ...]:
     if len(found) > 1 and found[0] == "the":
         del found[0]
     if kind is Kind.PERSON:
-        # Before a lone surname, the honorific is all that tells Mr Dahl from Mrs Dahl.
+        # Before a lone surname, the honorific is all that tells Mr Dahl from Ms Dahl.
+        # Mrs always stays, as Mrs John Dahl is not John Dahl.
         return tuple(found[1:] if len(found) > 2 and found[0] in _HONORIFICS else found)
     # Without a type to go by, "holding company" keeps its last word and "Ford Company" does not.
     if kind is Kind.ORGANIZATION or not name.rpartition(" ")[2].islower():
@@ -76,7 +81,26 @@ def name_key(name: str, kind: Kind = Kind.OTHER) -> str:
 
     Entities are stored under this key, so a change here needs a new format version.
     """
-    return _BETWEEN_WORDS.sub("", " ".join(name_words(name, kind))) or " ".join(fold(name).split())
+    parts = name_words(name, kind)
+    spaced = (f" {b}" if _needs_space(a, b, "(" in name) else b for a, b in pairwise(parts))
+    return "".join([*parts[:1], *spaced]) or " ".join(fold(name).split())
+
+
+def _needs_space(left: str, right: str, has_brackets: bool) -> bool:
+    """Keep "1 5" from "15", "Li Na" from "Lina" and "2(i)(i)" from "2(ii)"."""
+    if left[-1].isdigit() and right[0].isdigit():
+        return True
+    is_short = len(left) == len(right) == 2 or (has_brackets and len(left) == len(right) == 1)
+    return is_short and (left + right).isascii() and (left + right).isalpha()
+
+
+def differ_in_legal_form(one: str, other: str) -> bool:
+    """Tell whether both names have a legal suffix, and not the same: "Acme AG" and "Acme Ltd"."""
+    forms = []
+    for name in (one, other):
+        suffix = name_words(name, Kind.PERSON)[len(name_words(name, Kind.ORGANIZATION)) :]
+        forms.append(_LONG_FORMS.get(suffix[-1], suffix[-1]) if suffix else None)
+    return None not in forms and forms[0] != forms[1]
 
 
 def lookup_key(name: str) -> str:

@@ -7,21 +7,35 @@ from kg_llamaindex.claims import Code, Mention, Objection, Span
 from kg_llamaindex.documents.sentences import sentence_spans
 from kg_llamaindex.grounding.cues import find_cues
 from kg_llamaindex.grounding.naming import find_name
+from kg_llamaindex.grounding.words import STOP_WORDS
 
 # Lower case only, or the start of a sentence: "May", "No. 5" and "Never Let Me Go" are names.
 _NEGATION = re.compile(
-    r"\b(?:(?<!whether or )not(?! (?:only|just|merely|least|until|long)\b)|cannot|never|no longer"
-    r"|[Nn]either|nor|(?<![\w-])no(?! (?:fewer|less|more|later|doubt)\b|\.)|No(?= [a-z])|None|Nothing"
-    r"|without|rather than|instead of|(?:declin|refus|fail)\w+ (?:\w+ ){0,3}?to"
-    r"|(?:spurn|reject|resist|rebuff|declin)\w* (?:\w+ ){1,3}?to"
+    r"\b(?:(?<!whether or )not(?!-| (?:only|just|merely|least|until|long)\b)|cannot|never"
+    r"|no longer|[Nn]either|nor|(?<![\w-])no(?! (?:fewer|less|more|later|doubt)\b|[.-])"
+    r"|No(?= [a-z])|None|Nothing|without|rather than|instead of"
+    r"|(?:declin|refus|fail)(?:e|es|s|ed|ing)? (?:\w+ ){0,3}?to"
+    r"|(?:spurn|reject|resist|rebuff)(?:s|ed|ing)? (?:\w+ ){1,3}?to"
     r"|den(?:y|ies|ied|ying)(?= (?:that|having|\w+ing)\b))\b|n['’]t\b"
     r"|没有|并未|并非|从未|未能|不是"
 )
 _HYPOTHETICAL = re.compile(
     r"\b(?:may|might|could|should|would(?! (?:later|eventually|go on|soon|then))|whether"
-    r"|[Ii]f|[Uu]nless|[Ww]ere we to|(?:plan|intend|hope|aim|seek|sought|propos|want|threaten"
-    r"|attempt|tri|try|offer|expect|rumou?r)\w* to|(?:ask|urg|invit)\w* (?:\w+ ){0,3}?to"
+    r"|[Ii]f|[Uu]nless|[Ww]ere we to|(?:plann?|intend|hop|aim|seek|sought|propos|want|threaten"
+    r"|attempt|tri|try|offer|expect|rumou?r)(?:e|es|s|ed|ing)? to"
+    r"|(?:ask|urg|invit)(?:e|es|s|ed|ing)? (?:\w+ ){0,3}?to"
     r"|consider(?:s|ing|ed)?(?= \w+ing)|in talks)\b|可能|计划|拟"
+)
+_RULING = re.compile(r"\b(?:conclude|hold|held)[sd]? that\b")
+_CAME_TO_NOTHING = re.compile(
+    r" (?:(?:never|did not) (?:happen|close|occur|t\w+ place|materiali)\w*|fell through"
+    r"|was (?:called off|abandoned|blocked|cancell?ed))"
+)
+# A marker governs a cue across these words, but not across another verb or noun.
+_LIGHT = frozenset(
+    """be been being is are was were have has had having do does did to that a an the any its his
+    her their it he she we they us yet ever even also still now soon able going want plan plans
+    manage agree intend intention reason cause basis need evidence of for""".split()  # noqa: SIM905
 )
 # A marker's reach ends with its clause.
 _CLAUSE_END = re.compile(
@@ -32,7 +46,8 @@ _CLAUSE_END = re.compile(
 _NEGATIVE_SUBJECTS = ("Neither", "None", "Nothing", "No")
 # "Selling Norvik would hurt": the deed is the subject of a conditional.
 _CONDITIONAL = re.compile(r"(?: [\w'’]+){0,4} (would|could|might)\b")
-_ASIDE = re.compile(r", (?:however|in fact|in the end|therefore|though|as \w+ \w+),")
+_ASIDE = re.compile(r"(?<=\bnot),(?: \w+){1,5},|, (?:however|in fact|therefore|though),")
+_CONJUNCTIONS = ("whether", "if", "unless", "were we to")
 _POSSIBLE = "puts it as only possible"
 _REACH = 6
 """The most words between a marker and the cue that it governs."""
@@ -60,13 +75,19 @@ def denial(
             here = [min(here, key=lambda span: (span[0] > last[0], abs(span[0] - last[0])))]
         masked = _without_names(text, [span for places in named for span in places])
         for anchor in here or ([last] if last else []):
-            objection = _governed(masked[sentence[0] : anchor[0]], hypotheticals)
+            is_telling = bool(here) and text[slice(*anchor)].lower() not in STOP_WORDS
+            before = _without_names(masked, [span for span in found if span < anchor])
+            objection = _governed(before[sentence[0] : anchor[0]], hypotheticals, is_telling)
             # "was founded by Ada, not by Bo": a denial right before the later end.
             if not objection and last and anchor[1] < last[0]:
-                objection = _governed(masked[anchor[1] : last[0]], False, reach=1)
+                objection = _governed(masked[anchor[1] : last[0]], False, False, reach=1)
             is_deed = hypotheticals and here and text[slice(*anchor)].endswith("ing")
             if not objection and is_deed and (modal := _CONDITIONAL.match(masked, anchor[1])):
                 objection = Objection(Code.HYPOTHETICAL, f"The evidence {_POSSIBLE}: {modal[1]!r}.")
+            if not objection and last and (ending := _CAME_TO_NOTHING.match(text, last[1])):
+                objection = Objection(
+                    Code.NEGATED, f"The evidence denies it: {ending[0].strip()!r}."
+                )
             objections.append(objection)
     return objections[0] if objections and all(objections) else None
 
@@ -100,13 +121,25 @@ def _without_names(text: str, places: list[Span]) -> str:
     return text
 
 
-def _governed(before: str, hypotheticals: bool, reach: int = _REACH) -> Objection | None:
+def _governed(
+    before: str, hypotheticals: bool, at_cue: bool, reach: int = _REACH
+) -> Objection | None:
     clause = _CLAUSE_END.split(before)[-1]
     markers = [(_NEGATION, Code.NEGATED, "denies it")]
-    if hypotheticals:
+    if hypotheticals and not _RULING.search(clause):
         markers.append((_HYPOTHETICAL, Code.HYPOTHETICAL, _POSSIBLE))
     for pattern, code, effect in markers:
         for marker in pattern.finditer(clause):
-            if marker[0] in _NEGATIVE_SUBJECTS or len(clause[marker.end() :].split()) <= reach:
+            between = clause[marker.end() :].split()
+            is_direct = not at_cue or marker[0].lower() in _CONJUNCTIONS or _is_light(between)
+            if marker[0] in _NEGATIVE_SUBJECTS or (is_direct and len(between) <= reach):
                 return Objection(code, f"The evidence {effect}: {marker[0]!r}.")
     return None
+
+
+def _is_light(between: list[str]) -> bool:
+    """Allow names, adverbs, one word after an article, and a first verb as in "buy or acquire"."""
+    return "or" in between or all(
+        word in _LIGHT or word[0] == "X" or word.endswith("ly") or previous in ("a", "an", "the")
+        for previous, word in zip(["", *between], between, strict=False)
+    )

@@ -1,10 +1,13 @@
 """Aligns a quote with the text that it was taken from."""
 
+import re
 from bisect import bisect_left
 from functools import cached_property
 
 from kg_llamaindex.claims import Span
 from kg_llamaindex.grounding.words import fold
+
+_DECIMAL_POINT = re.compile(r"(?<=\d)\.(?=\d)")
 
 
 class QuoteFinder:
@@ -55,6 +58,8 @@ def _starts_word(text: str, offsets: list[int], at: int) -> bool:
 def _letters_of(text: str) -> tuple[str, list[int]]:
     """Return the folded letters and digits, and the offset that each came from."""
     pairs = [(c, at) for at, char in enumerate(text) for c in fold(char) if c.isalnum()]
+    if points := [(".", found.start()) for found in _DECIMAL_POINT.finditer(text)]:
+        pairs = sorted(pairs + points, key=lambda pair: pair[1])
     return "".join(char for char, _ in pairs), [at for _, at in pairs]
 
 

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from kg_llamaindex.grounding.names import TITLES, Kind, name_words
 from kg_llamaindex.grounding.words import STOP_WORDS, words
+from kg_llamaindex.schema.spelling import type_key
 
 _PEOPLE = """author founder chairman chairwoman president director executive officer singer writer
     player actor actress artist man woman judge justice witness employee"""
@@ -14,10 +15,11 @@ _THINGS = """company firm corporation business group bank organization organisat
     district island river building station ship film movie book novel album song series show game
     product system service platform tool library project program programme device event war battle
     court panel majority plurality dissent concurrence opinion judgment decision case appeal act
-    statute agreement contract amendment document report government board"""
+    statute agreement contract lease amendment document report government board"""
 _ROLES = """plaintiff defendant petitioner respondent appellant appellee claimant vendor supplier
     customer client buyer seller licensor licensee contractor consultant distributor reseller lender
-    borrower guarantor tenant landlord employer party parties suspect victim"""
+    borrower guarantor tenant landlord purchaser lessee lessor provider recipient
+    employer party parties suspect victim"""
 _QUALITIES = """majority dissenting concurring plurality lower trial district appellate present
     instant parent same"""
 
@@ -30,7 +32,7 @@ _NOUNS = _any_of(f"{_PEOPLE} {_THINGS} {_ROLES}")
 _DESCRIPTION = re.compile(
     rf"(?:(?:the|this|that|our|said) (?:(?:{_any_of(_QUALITIES)}) )?(?:{_NOUNS})s?"
     rf"|(?:{_any_of(_QUALITIES)}) (?:opinion|court|case|company)|(?:{_any_of(_ROLES)})s?"
-    r"|company|agreement|court|majority|dissent|(?:the )?opinion of the court"
+    r"|company|agreement|court|majority|dissent|concurrence|(?:the )?opinion of the court"
     r"|we|i|he|she|it|they)"
 )
 _SELF = re.compile(r"\b(?:we|our|us|i|my|hereby|herein|hereto|this \w+|the court)\b", re.IGNORECASE)
@@ -48,6 +50,14 @@ _GENERIC_WORDS = frozenset(
     f"""{_PEOPLE} {_THINGS} {_ROLES} new north south east west united national international general
     american royal first great saint st san los jr sr ii iii states college institute""".split()
 )
+_NUMBERED_PART = re.compile(
+    r"(?:section|article|clause|paragraph|exhibit|schedule|annex|appendix|table|figure)"
+    r"(?: (?:\d+[a-z]?|[a-z]|[ivx]+))+"
+)
+_LOCAL_NAME = re.compile(
+    r"(?:mr|mrs|ms|miss|mx) \w+|employee|executive|bank"
+    r"|(?:the )?(?:court of appeals?|(?:district|trial) court)"
+)
 _OWN_NAMES = ("the court", "court", "the agreement", "agreement", "the present case")
 _PARTIES = re.compile(r"\s+vs?\.?\s+", re.IGNORECASE)
 
@@ -58,6 +68,14 @@ def is_description(name: str) -> bool:
     if name.isupper() and len(name) == 2:  # IT and WE are more likely names.
         return False
     return bool(_DESCRIPTION.fullmatch(" ".join(words(name))))
+
+
+@lru_cache(maxsize=65536)
+def is_local(name: str, entity_type: str) -> bool:
+    """Tell whether a name, like "Mr. Smith" or "Exhibit A", holds in one document only."""
+    plain = " ".join(words(name))
+    is_part = _NUMBERED_PART.fullmatch(plain) and type_key(entity_type) not in ("STATUTE", "LAW")
+    return is_description(name) or bool(is_part or _LOCAL_NAME.fullmatch(plain))
 
 
 def is_self_reference(name: str) -> bool:

@@ -53,7 +53,10 @@ class IndexCore(PropertyGraphIndex):
         storage_context: StorageContext | None = None,
         callback_manager: CallbackManager | None = None,
         use_async: bool = True,
+        vector_store: None = None,
     ) -> None:
+        if vector_store is not None:
+            raise InputError("Vectors are kept in the graph's own store. Leave out vector_store.")
         self._setup = Setup(
             schema=schema,
             rules=rules,

@@ -1,6 +1,8 @@
 """The index's methods that search and answer."""
 
 import inspect
+import logging
+from collections.abc import Collection
 from typing import Any
 
 from llama_index.core.base.base_query_engine import BaseQueryEngine
@@ -21,9 +23,18 @@ from kg_llamaindex.retrieval.communities import Overview
 from kg_llamaindex.retrieval.context import choose_quotes
 from kg_llamaindex.retrieval.retriever import GraphRetriever
 
+logger = logging.getLogger(__name__)
+
+_RETRIEVER_OPTIONS = inspect.signature(GraphRetriever).parameters.keys() - {"store", "include_text"}
+_HARMLESS = {"use_async", "verbose", "show_progress"}
+_SYNTHESIZER_OPTIONS = inspect.signature(RetrieverQueryEngine.from_args).parameters.keys() - {
+    *("retriever", "llm", "streaming", "node_postprocessors", "kwargs"),
+    *_HARMLESS,
+}
+
 
 class QueryingIndex(IndexCore):
-    """With `sub_retrievers`, LlamaIndex's own retrievers and query engine are used instead."""
+    """With `sub_retrievers`, or an option like `response_mode`, LlamaIndex's engine answers."""
 
     def as_retriever(
         self,
@@ -35,7 +46,11 @@ class QueryingIndex(IndexCore):
         if sub_retrievers is not None:
             # Each asynchronous query would run on a new event loop, and break the models' clients.
             return PGRetriever(sub_retrievers, **{"use_async": False, **options})
-        return GraphRetriever(self._store, **{"embed_model": self._setup.embed_model, **options})
+        own = _take(options, _RETRIEVER_OPTIONS)
+        own.setdefault("embed_model", self._setup.embed_model)
+        if unused := sorted(options.keys() - _HARMLESS):
+            logger.warning("These options apply only with sub_retrievers=: %s", ", ".join(unused))
+        return GraphRetriever(self._store, include_text=include_text, **own)
 
     def as_query_engine(
         self,
@@ -58,9 +73,15 @@ class QueryingIndex(IndexCore):
             return CitedQueryEngine(
                 Overview(self._backend, chat, workers), chat, streaming=streaming
             )
-        retriever, model = self.as_retriever(**options), self._model(llm)
-        if not isinstance(retriever, GraphRetriever):
-            return RetrieverQueryEngine.from_args(retriever, llm=model, streaming=streaming)
+        model = self._model(llm)
+        is_stock = options.get("sub_retrievers") is not None or not options.get(
+            "include_text", True
+        )
+        if is_stock or options.keys() & _SYNTHESIZER_OPTIONS:
+            writing = _take(options, {*_SYNTHESIZER_OPTIONS, "node_postprocessors"})
+            retriever = self.as_retriever(**options)
+            return RetrieverQueryEngine.from_args(retriever, model, streaming=streaming, **writing)
+        retriever = self.as_retriever(**options)
 
         def gather(
             query: QueryBundle, room: int
@@ -75,8 +96,7 @@ class QueryingIndex(IndexCore):
     ) -> BaseChatEngine:
         """Return one of LlamaIndex's chat engines, with the index's model by default."""
         if chat_mode in (ChatMode.BEST, ChatMode.CONDENSE_PLUS_CONTEXT, ChatMode.CONTEXT):
-            searching = inspect.signature(GraphRetriever).parameters.keys() & options.keys()
-            retriever = self.as_retriever(**{name: options.pop(name) for name in searching})
+            retriever = self.as_retriever(**_take(options, _RETRIEVER_OPTIONS))
             kind = (
                 ContextChatEngine
                 if chat_mode == ChatMode.CONTEXT
@@ -84,3 +104,7 @@ class QueryingIndex(IndexCore):
             )
             return kind.from_defaults(retriever, llm=self._model(llm), **options)
         return super().as_chat_engine(chat_mode, self._model(llm), **options)
+
+
+def _take(options: dict[str, Any], names: Collection[str]) -> dict[str, Any]:
+    return {name: options.pop(name) for name in list(options) if name in names}

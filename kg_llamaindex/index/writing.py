@@ -105,11 +105,11 @@ class WritingIndex(IndexCore):
 
     def insert(self, document: Document, **insert_kwargs: Any) -> Report:  # type: ignore[override]
         """Add or replace one document."""
-        return self._ingest(document_sources([document]), [document], Meter())
+        return self._ingest(_one(document), [document], Meter())
 
     async def ainsert(self, document: Document, **insert_kwargs: Any) -> Report:  # type: ignore[override]
         """Like `insert`, without blocking the event loop."""
-        meter, sources = Meter(), document_sources([document])
+        meter, sources = Meter(), _one(document)
         return await _stoppable(lambda: self._ingest(sources, [document], meter), meter)
 
     def insert_nodes(self, nodes: Sequence[BaseNode], **insert_kwargs: Any) -> None:
@@ -122,11 +122,12 @@ class WritingIndex(IndexCore):
 
     def update_ref_doc(self, document: Document, **update_kwargs: Any) -> None:
         """Replace a document, keeping the claims of its unchanged chunks."""
-        self.insert(document)
+        self.insert_documents([document])
+        self._store._edit(lambda edit, _: edit.delete_parts([document.id_]))
 
     async def aupdate_ref_doc(self, document: Document, **update_kwargs: Any) -> None:
         """Like `update_ref_doc`, without blocking the event loop."""
-        await self.ainsert(document)
+        await asyncio.to_thread(self.update_ref_doc, document)
 
     def refresh_ref_docs(self, documents: Sequence[Document], **update_kwargs: Any) -> list[bool]:
         """Insert documents, and tell which were new, changed or unfinished."""
@@ -147,8 +148,7 @@ class WritingIndex(IndexCore):
         self, ref_doc_id: str, delete_from_docstore: bool = False, **delete_kwargs: Any
     ) -> None:
         """Remove a document. A fact goes with its last evidence."""
-        if not self.remove_documents([ref_doc_id]):
-            self._store.delete_llama_nodes(ref_doc_ids=[ref_doc_id])
+        self._store.delete_llama_nodes(ref_doc_ids=[ref_doc_id])
 
     async def adelete_ref_doc(
         self, ref_doc_id: str, delete_from_docstore: bool = False, **delete_kwargs: Any
@@ -192,6 +192,10 @@ class WritingIndex(IndexCore):
         if report.why_empty:
             logger.warning("The graph has no edges. %s", report.why_empty)
         return report
+
+
+def _one(document: Document) -> Sources:
+    return document_sources(with_stable_ids([document], whole_files=False))
 
 
 async def _stoppable(run: Callable[[], T], meter: Meter) -> T:

@@ -126,7 +126,7 @@ class Build:
             report.stopped = f"{cause} Run again to carry on; the replies received so far are kept."
         if pipeline.other_models:
             report.notes.append(
-                f"Unchanged documents keep the claims of {', '.join(sorted(pipeline.other_models))}. "
+                f"Unchanged documents keep the claims of {min(pipeline.other_models)}. "
                 f"Add --rebuild to extract them with {work.model}."
             )
         if any(relation.category for relation in (settings.schema.relations or {}).values()):
@@ -160,6 +160,10 @@ def _would_lose(reader: Reader, report: Report) -> bool:
         return True
     headers = {header.id: header for _, header in records.HEADERS.scan(reader)}
     files = {header.origin for header in headers.values()}
+    imported = {header.id for header in headers.values() if not header.recipe}
+    # A line that cannot be read does not say which document it was.
+    if imported.difference(report.added) and any(not f.chunk for f in report.failures):
+        return True
     for failure in report.failures:
         old = headers.get(failure.document)
         if failure.chunk is None and (

@@ -30,21 +30,20 @@ class Pruner:
             yield item
 
     def gone(self, reader: Reader) -> list[str]:
-        """Return the ids of documents whose file is missing, or was read whole without them."""
+        """Return the documents whose file is missing or empty, or was read whole without them."""
         return sorted(h.id for _, h in records.HEADERS.scan(reader) if self._is_gone(h))
 
     def _is_gone(self, header: Header) -> bool:
         file = header.origin
-        if not file or not header.recipe or header.id in self._documents or file in self._failed:
+        if not file or not header.recipe or header.id in self._documents:
             return False
-        if file in self._files:
+        if file in self._files and file not in self._failed:
             return True
         if self._root is None and not Path(file).is_absolute():
             return False
         try:
-            ((self._root or Path()) / file).stat()
+            return not ((self._root or Path()) / file).stat().st_size
         except (FileNotFoundError, NotADirectoryError):
             return True
         except (OSError, ValueError):  # It may well be there, behind a folder that cannot be read.
             return False
-        return False

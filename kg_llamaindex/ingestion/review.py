@@ -1,4 +1,4 @@
-"""The fuller report of a run, for schemas whose relations have categories, as the legal one does."""
+"""The fuller report of a run, for schemas whose relations have categories."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection

@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import msgspec
 from llama_index.core.schema import BaseNode, TextNode, TransformComponent
 from msgspec.structs import replace
 
 from kg_llamaindex.claims import Chunk, Extraction, Source
 from kg_llamaindex.derivation.graph import document_key
+from kg_llamaindex.derivation.records import encode
 from kg_llamaindex.documents.sources import title_of
 from kg_llamaindex.errors import ReplyError
 from kg_llamaindex.extraction.extractor import TypedPathExtractor
@@ -75,7 +77,7 @@ class ChunkWork:
                 ask = self.extractor._chat.asker(meter, cache, document)
                 said = self.extractor._extract(text, title_of(source), ask)
             if self.others and not said.failure:
-                more = self._from_others(chunk.id, text)
+                more = self._from_others(chunk.id, text, cache, document)
                 said = more if more.failure else joined([said, more])
             chunk = replace(chunk, extraction=said)
         if self.verifier:
@@ -83,9 +85,25 @@ class ChunkWork:
             chunk = replace(chunk, extraction=verified(source, chunk, self.schema, ask))
         return chunk
 
-    def _from_others(self, chunk_id: str, text: str) -> Extraction:
+    def _from_others(
+        self, chunk_id: str, text: str, cache: ReplyCache, document: str
+    ) -> Extraction:
+        """Their replies are out of sight, so what they made of them is cached instead."""
+        uses_model = any(hasattr(other, "llm") for other in self.others)
+        key = digest(text, *map(_fingerprint, self.others))
+        if uses_model and (held := cache.get(key, document)):
+            return msgspec.json.decode(held, type=Extraction)
+        said = self._run_others(chunk_id, text)
+        if uses_model and not said.failure:
+            cache.put(key, document, encode(said))
+        return said
+
+    def _run_others(self, chunk_id: str, text: str) -> Extraction:
         nodes: Sequence[BaseNode] = [TextNode(id_=chunk_id, text=text)]
         for other in self.others:
+            # By default, a stock extractor turns a reply that it cannot read into no facts.
+            if hasattr(other, "raise_on_error"):
+                other = other.model_copy(update={"raise_on_error": True})
             try:
                 nodes = loop.run(other.acall(nodes))
             except Exception as error:
@@ -99,3 +117,14 @@ class ChunkWork:
         claimed = [item for item in relations if chunk_id not in (item.source_id, item.target_id)]
         said = ClaimReader(text, {}).extraction(entities, claimed)
         return replace(said, failure=nodes[0].metadata.get(FAILURE_KEY))
+
+
+def _fingerprint(other: TransformComponent) -> str:
+    """Describe a component by its plain settings, its prompt, its reply's shape and its model."""
+    settings = {k: v for k, v in vars(other).items() if isinstance(v, str | int | list | dict)}
+    shape = getattr(other, "kg_schema_cls", None)
+    prompt = getattr(getattr(other, "extract_prompt", None), "template", None)
+    model = getattr(getattr(other, "llm", None), "model", None)
+    return repr(
+        (type(other).__name__, settings, prompt, shape and shape.model_json_schema(), model)
+    )

@@ -7,9 +7,16 @@ from typing import NamedTuple
 from kg_llamaindex.claims import Extraction, Mention
 from kg_llamaindex.grounding.definitions import abbreviates
 from kg_llamaindex.grounding.grounder import Grounder
-from kg_llamaindex.grounding.names import TITLES, Kind, kind_of, name_words
+from kg_llamaindex.grounding.names import (
+    TITLES,
+    Kind,
+    differ_in_legal_form,
+    kind_of,
+    lookup_key,
+    name_words,
+)
 from kg_llamaindex.grounding.naming import find_name
-from kg_llamaindex.grounding.references import is_description, is_self_reference
+from kg_llamaindex.grounding.references import is_description, is_local, is_self_reference
 from kg_llamaindex.grounding.words import STOP_WORDS, fold, words
 from kg_llamaindex.resolution.refs import UNTYPED, Ref, family, is_scoped, join, ref_of, split
 from kg_llamaindex.resolution.short_forms import shortens
@@ -48,6 +55,7 @@ class _Resolver:
         self._aliases: dict[Ref, dict[str, None]] = defaultdict(dict)
         self._parent: dict[Ref, Ref] = {}
         self._related: set[frozenset[Ref]] = set()
+        self._namesakes = {name for part in extractions for name in _namesakes(part)}
         for extraction in extractions:
             refs = [None if m.defect else self._note(m, schema) for m in extraction.mentions]
             for claim in extraction.claims:
@@ -83,7 +91,9 @@ class _Resolver:
         return self._own[key]
 
     def _ref(self, name: str, type_family: str) -> Ref:
-        return ref_of(name, type_family, self._scope if is_description(name) else "")
+        if name in self._namesakes:
+            return ref_of(name, type_family, f"{self._scope} {''.join(words(name))}")
+        return ref_of(name, type_family, self._scope if is_local(name, type_family) else "")
 
     def _head(self, ref: Ref) -> Ref:
         while ref in self._parent:
@@ -121,7 +131,11 @@ class _Resolver:
 
     def _join_short_forms(self) -> None:
         by_word: dict[tuple[str, str], dict[Ref, None]] = defaultdict(dict)
-        named = [ref for ref in self._names if not is_scoped(ref)]
+        named = [
+            ref
+            for ref, name in self._names.items()
+            if not is_description(name) and name not in self._namesakes
+        ]
         for ref in named:
             parts = words(self._names[ref])
             main = [part for part in parts if part not in STOP_WORDS]
@@ -132,23 +146,23 @@ class _Resolver:
         for ref in sorted(named, key=lambda ref: (-len(words(self._names[ref])), -len(ref), ref)):
             name, type_family = self._names[ref], split(ref)[1]
             kind = kind_of(type_family)
+            own = (word for word in name_words(name, kind) if word not in TITLES and len(word) > 1)
             rarest = min(
-                (
-                    by_word.get((type_family, word), {})
-                    for word in name_words(name, kind)
-                    if word not in TITLES and len(word) > 1
-                ),
-                key=len,
-                default={},
+                (by_word.get((type_family, word), {}) for word in own), key=len, default={}
             )
             longer = [o for o in rarest if o != ref and shortens(name, self._names[o], kind, text)]
-            is_related = any(frozenset((ref, other)) in self._related for other in longer)
-            if (
-                len(set(map(self._head, longer))) == 1
-                and not is_related
-                and not self._has_namesake(name, rarest)
-            ):
+            is_clear = len(set(map(self._head, longer))) == 1 and not self._has_namesake(
+                name, rarest
+            )
+            if is_clear and not any(self._are_two(ref, other) for other in longer):
                 self._join(ref, longer[0])
+
+    def _are_two(self, short: Ref, long: Ref) -> bool:
+        """A claim between two names, or a sentence with both, shows that they are two things."""
+        names = self._names[short], self._names[long]
+        if frozenset((short, long)) in self._related:
+            return True
+        return not abbreviates(*names) and self._document.in_one_sentence(*names)
 
     def _has_namesake(self, name: str, others: Iterable[Ref]) -> bool:
         """With both a Mr and a Mrs Dahl about, nothing tells which is Kim Dahl."""
@@ -157,26 +171,28 @@ class _Resolver:
         return any(fold(self._names[ref]).split()[0].rstrip(".") in opposite for ref in others)
 
     def _join_descriptions(self) -> None:
-        """Point "we", "this case" and "the company" at the document's subject of that type."""
+        """Point "we" and "this case" at the document's topic, and "the company" at its one firm."""
         first: dict[str, Ref] = {}
         for ref, name in self._names.items():
-            if not is_scoped(ref) or not is_scoped(self._head(ref)):
+            type_family = split(ref)[1]
+            if not is_scoped(ref) or not is_scoped(self._head(ref)) or type_family == UNTYPED:
                 continue
-            type_family, own = split(ref)[1], is_self_reference(name)
-            subjects = self._subjects(type_family) if own or "company" in fold(name) else []
-            if subjects and (own or len(set(map(self._head, subjects))) == 1):
-                self._join(ref, subjects[0])
-            elif own and type_family != UNTYPED:
+            own = is_self_reference(name)
+            if not own and words(name)[-1:] not in (["company"], ["firm"]):
+                continue
+            others = [
+                other
+                for other in self._names
+                if split(other)[1] == type_family
+                and not is_scoped(other)
+                and frozenset((ref, other)) not in self._related
+            ]
+            topics = [o for o in others if self._document.is_topic(Mention(self._names[o]))]
+            meant = set(map(self._head, topics or ([] if own else others)))
+            if len(meant) == 1:
+                self._join(ref, meant.pop())
+            elif own:
                 self._join(ref, first.setdefault(type_family, ref))
-
-    def _subjects(self, type_family: str) -> list[Ref]:
-        opening = "".join(words(self._document.opening))
-        places = (
-            (opening.find("".join(words(name.partition(", ")[0]))), ref)
-            for ref, name in self._names.items()
-            if type_family != UNTYPED and split(ref)[1] == type_family and not is_scoped(ref)
-        )
-        return [ref for place, ref in sorted(places) if place >= 0]
 
     def _links(self) -> Iterable[tuple[Ref, Ref]]:
         for owner, aliases in self._aliases.items():
@@ -200,3 +216,12 @@ class _Resolver:
         is_defined_term = any(f"{alias}{quote})" in text for quote in '"”')
         is_part = set(parts) <= set(name_words(name, kind))
         return not (is_defined_term or is_part or (kind is Kind.PERSON and len(parts) < 2))
+
+
+def _namesakes(extraction: Extraction) -> Iterable[str]:
+    """Yield the second firm of each claim like "Acme AG owns Acme Ltd", which is not the first."""
+    for claim in extraction.claims:
+        if isinstance(claim.source, int) and isinstance(claim.target, int):
+            one, other = (extraction.mentions[end].name for end in (claim.source, claim.target))
+            if lookup_key(one) == lookup_key(other) and differ_in_legal_form(one, other):
+                yield other

@@ -8,6 +8,13 @@ from kg_llamaindex.grounding.naming import find_name
 from kg_llamaindex.grounding.words import words
 
 GENERATIONS = frozenset({"jr", "sr", "junior", "senior", "ii", "iii", "iv"})
+_TRADES = frozenset(
+    """group holding holdings international global worldwide enterprises industries partners systems
+    technologies technology software labs laboratories solutions services communications networks
+    electronics electric motors motor marine shipping lines airlines airways aerospace energy foods
+    pharmaceuticals bank capital investments insurance media records studios university college
+    institute foundation association""".split()  # noqa: SIM905
+)
 _CASE_NAME = re.compile(r"\svs?\.?\s")
 
 
@@ -22,14 +29,17 @@ def shortens(short: str, long: str, kind: Kind, text: str) -> bool:
         return False
     if _CASE_NAME.search(long):
         defendant = many[many.index("v") + 1 :] if "v" in many else ()
-        return few in (many[: len(few)], defendant[: len(few)])
-    # "Google" before "Google DeepMind" is another body; "Norvik" after "Norvik Marine" is not.
-    # Nor is "Norvik AS", whose suffix makes it a whole name.
+        return GENERATIONS.isdisjoint(many[len(few) :]) and few in (
+            many[: len(few)],
+            defendant[: len(few)],
+        )
+    # "Norvik" after "Norvik Marine" is that firm. "Google" is not "Google DeepMind", whose last
+    # word is a name of its own, and "Norvik AS" is a whole name already.
     return (
         kind is Kind.ORGANIZATION
         and few == many[: len(few)]
         and len(few) == len(words(short.removeprefix("The ").removeprefix("the ")))
-        and not any(word.isdigit() or word in ("of", "and") for word in many[len(few) :])
+        and _TRADES.issuperset(many[len(few) :])
         and _comes_after(short, long, text)
     )
 

@@ -20,7 +20,7 @@ _COMMON = 2000
 
 
 class Relevance:
-    """Scores the passages that it is shown. `shares` is each term's BM25, over the terms' weight."""
+    """Scores the passages that it is shown. `shares` is each term's BM25 over all their weight."""
 
     def __init__(
         self, reader: Reader, question: str, vector: Vector | None, filters: Filters

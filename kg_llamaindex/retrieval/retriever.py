@@ -36,7 +36,8 @@ class GraphRetriever(BaseRetriever):
     """Returns passages, each with the facts that it states and the path that brought it.
 
     `embed_model` defaults to the one that the store remembers; "none" searches by keyword alone.
-    `filters` is on document metadata, and a mapping asks for equal values.
+    `filters` is on document metadata, and a mapping asks for equal values. Without
+    `include_text`, a result's text is its facts.
     """
 
     def __init__(
@@ -45,6 +46,7 @@ class GraphRetriever(BaseRetriever):
         *,
         embed_model: BaseEmbedding | str | None = None,
         similarity_top_k: int = 5,
+        include_text: bool = True,
         filters: MetadataFilters | Mapping[str, Any] | None = None,
         entity_types: Collection[str] | None = None,
         relation_types: Collection[str] | None = None,
@@ -57,6 +59,7 @@ class GraphRetriever(BaseRetriever):
         super().__init__()
         self._backend, self._setup = store._backend, Setup(embed_model=embed_model)
         self._top_k, self._postprocessors = similarity_top_k, node_postprocessors
+        self._include_text = include_text
         schema = self._backend.peek(records.settings_of).schema
         self._filters = Filters(
             filters,
@@ -123,6 +126,8 @@ class GraphRetriever(BaseRetriever):
             facts = self._facts(reader, passage, header, ends)
             own = passage.document, start, end, page, pages, facts, path
             node = text_node(passage, header)
+            if not self._include_text:
+                node.text = "\n".join("{source} -> {type} -> {target}".format(**f) for f in facts)
             moved = {f"document_{k}": node.metadata[k] for k in RESULT_KEYS if k in node.metadata}
             node.metadata |= moved | dict(zip(RESULT_KEYS, own, strict=True))
             node.excluded_llm_metadata_keys += [*RESULT_KEYS, *moved]

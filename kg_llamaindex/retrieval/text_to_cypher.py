@@ -8,9 +8,9 @@ from kg_llamaindex.providers.requests import Ask, Message, Request
 from kg_llamaindex.stores.neo4j.confinement import RefusedQueryError
 from kg_llamaindex.stores.neo4j.querying import Rows
 
-_INSTRUCTIONS = """Write one read-only Cypher query that answers the question. Reply with the query alone.
-Use no CALL and no plugin. Find entities by their name property. Follow each arrow's direction.
-Return names and, where it helps, the relationship's quote.
+_INSTRUCTIONS = """Write one read-only Cypher query that answers the question.
+Reply with the query alone. Use no CALL and no plugin. Find entities by their name property.
+Follow each arrow's direction. Return names and, where it helps, the relationship's quote.
 
 {schema}"""
 _FENCED = re.compile(r"```(?:cypher)?(.*?)(?:```|$)", re.DOTALL | re.IGNORECASE)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from kg_llamaindex.claims import Code, Objection
 from kg_llamaindex.grounding.cues import find_cues
 from kg_llamaindex.grounding.grounder import Grounder
-from kg_llamaindex.grounding.names import kind_of, name_key
+from kg_llamaindex.grounding.names import differ_in_legal_form, kind_of, name_key
 from kg_llamaindex.grounding.negation import denial
 from kg_llamaindex.grounding.words import STOP_WORDS
 from kg_llamaindex.rules.candidate import Candidate
@@ -43,6 +43,8 @@ def turned(claim: Candidate, note: str, label: str | None = None) -> Candidate:
 def _no_self_loops(claim: Candidate, scope: Scope) -> Verdict:
     source, target = claim.source, claim.target
     if source.type and target.type and source.type != target.type:
+        return None
+    if differ_in_legal_form(source.name, target.name):
         return None
     kind = kind_of(source.type or target.type)
     if name_key(source.name, kind) == name_key(target.name, kind):

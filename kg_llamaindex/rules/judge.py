@@ -128,6 +128,8 @@ def _apply(
     claim: Candidate, scopes: Sequence[Scope], policy: Policy
 ) -> tuple[Candidate, Rejection | None]:
     for scope in scopes:
+        if claim.type in scope.setting.skip:
+            continue
         verdict = CLAIM_RULES[scope.setting.name](claim, scope)
         if isinstance(verdict, Candidate):
             claim = verdict
@@ -160,6 +162,7 @@ def _most_specific(
     for other in (other.candidate for other in others if not other.rejection):
         if (
             not ruling.rejection
+            and claim.type not in setting.skip
             and claim.type in schema.relation(other.type).displaces
             and lookup_key(claim.source.name) == lookup_key(other.source.name)
             and lookup_key(claim.target.name) == lookup_key(other.target.name)

@@ -16,6 +16,7 @@ from kg_llamaindex.schema.parts import (
     Properties,
     Property,
     RelationType,
+    Text,
     named,
 )
 from kg_llamaindex.schema.rule_settings import RuleSetting
@@ -29,9 +30,9 @@ class GraphSchema(Part):
     """Entity types, relation types and rules. Without `entities` or `relations`, any type goes."""
 
     name: str = Field(min_length=1)
-    description: str = ""
-    instructions: str = ""
-    context: str = ""
+    description: Text = ""
+    instructions: Text = ""
+    context: Text = ""
     strategy: Literal["joint", "two-pass"] = "joint"
     max_relations_per_chunk: int = Field(default=40, gt=0)
     max_quote_length: int | None = Field(default=None, gt=0)
@@ -49,6 +50,10 @@ class GraphSchema(Part):
         mistakes = list(find_mistakes(self.entities, self.relations, self.patterns))
         if not self.patterns and self.rule("patterns"):
             mistakes.append((("rules",), "The patterns rule needs a 'patterns' list."))
+        for at, rule in enumerate(self.rules):
+            for name in (name for name in rule.skip if self.relation_type(name) != name):
+                advice = nearest(name, self.relations or [upper_snake(name)])
+                mistakes.append((("rules", at), f"There is no relation type {name!r}.{advice}"))
         if mistakes:
             raise MistakesError(mistakes)
         return self
@@ -115,7 +120,7 @@ class GraphSchema(Part):
         return self._spell(written, self._relation_spellings)
 
     def stored_relation(self, written: str) -> str | None:
-        """Return the type under which edges of a relation are stored: its inverse's, if it has one."""
+        """Return the type under which a relation is stored: its inverse's, if it has one."""
         name = self.relation_type(written)
         return name and (self.relation(name).inverse_of or name)
 

@@ -17,6 +17,7 @@ def named(value: Any) -> Any:
 
 
 Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+Text = Annotated[str, BeforeValidator(lambda text: "" if text is None else text)]
 Probability = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -29,7 +30,7 @@ class Part(BaseModel):
 class Described(Part):
     """A part that may be written as its description alone."""
 
-    description: str = ""
+    description: Text = ""
 
     @model_validator(mode="before")
     @classmethod

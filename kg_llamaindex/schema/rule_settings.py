@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field, model_validator
 
-from kg_llamaindex.schema.parts import Part, Probability
+from kg_llamaindex.schema.parts import Names, Part, Probability
 from kg_llamaindex.schema.spelling import nearest
 
 # For each rule, its options. A bare value, as in `min_confidence: 0.85`, sets the first.
@@ -27,6 +27,7 @@ class RuleSetting(Part):
 
     name: str
     action: Literal["reject", "flag"] = "reject"
+    skip: Names = ()
     threshold: Probability | None = None
     min_length: int = Field(default=0, ge=0)
     flip: bool = True
@@ -48,7 +49,7 @@ class RuleSetting(Part):
         name = str(name).strip().lower().replace("-", "_").replace(" ", "_")
         if name not in RULE_OPTIONS:
             raise ValueError(f"There is no rule {name!r}.{nearest(name, RULE_OPTIONS)}")
-        known = (*RULE_OPTIONS[name], "action")
+        known = (*RULE_OPTIONS[name], "action", "skip")
         if not isinstance(options, dict):
             key = "action" if options in ("reject", "flag") else known[0]
             options = {} if options is None else {key: options}

@@ -25,7 +25,7 @@ class SchemaFile:
         self._path = path
         self._marks: dict[Place, tuple[int, int]] = {}
         self._values = 0
-        text = self._read()
+        text = self._read().replace("\xa0", " ")
         try:
             self._refuse_deep_nesting(text)
             root = yaml.compose(text, Loader=yaml.SafeLoader)

@@ -27,7 +27,6 @@ from kg_llamaindex.extraction.nodes import FAILURE_KEY, ClaimReader
 from kg_llamaindex.providers.embedder import Vector, unit
 from kg_llamaindex.rules.candidate import Rule
 from kg_llamaindex.schema.spelling import type_key
-from kg_llamaindex.stores.views import ref_doc_id
 
 _MANUAL = Source(MANUAL_SOURCE, "", (Chunk(MANUAL_SOURCE, 0, 0),))
 _STRUCTURAL = {relationship.name for relationship in NodeRelationship}
@@ -37,14 +36,14 @@ def chunk_source(node: BaseNode | ChunkNode) -> Source:
     """Return a chunk that stands for a document."""
     if isinstance(node, ChunkNode):
         source = new_source(node.id, node.text, node.properties, MAX_DOCUMENT_LENGTH)
-        origin, failure = node.properties.get("ref_doc_id"), None
+        parent, failure = node.properties.get("ref_doc_id"), None
     else:
         metadata = {key: value for key, value in node.metadata.items() if key != FAILURE_KEY}
         text, hidden = node.get_content(MetadataMode.NONE), node.excluded_llm_metadata_keys
         source = new_source(node.node_id, text, metadata, MAX_DOCUMENT_LENGTH, hidden)
-        origin, failure = node.ref_doc_id, node.metadata.get(FAILURE_KEY)
+        parent, failure = node.ref_doc_id, node.metadata.get(FAILURE_KEY)
     chunk = Chunk(source.id, 0, len(source.text), Extraction(failure=failure and str(failure)))
-    return replace(source, chunks=(chunk,), origin=origin and str(origin))
+    return replace(source, chunks=(chunk,), parent=parent and str(parent))
 
 
 class Edit:
@@ -154,9 +153,14 @@ class Edit:
                     "the document's start. Insert the edited document, or delete all of it."
                 )
             self._sources[key] = None
-        for key, header in records.HEADERS.scan(self._writer) if ref_doc_ids else ():
-            if ref_doc_id(header) in ref_doc_ids:
-                self._sources[key] = None
+        self._sources |= dict.fromkeys(map(document_key, ref_doc_ids))
+        self.delete_parts(ref_doc_ids)
+
+    def delete_parts(self, parents: Collection[str]) -> None:
+        """Remove the nodes that stand for documents and came from these LlamaIndex documents."""
+        if parents and records.totals_of(self._writer).get("parts"):
+            headers = records.HEADERS.scan(self._writer)
+            self._sources |= {key: None for key, header in headers if header.parent in parents}
 
     def finish(self) -> list[str]:
         """Derive the changed documents, and return the keys of those that are gone."""

@@ -76,14 +76,9 @@ def with_headers(reader: Reader, passages: Iterable[Passage]) -> list[tuple[Pass
     return [(passage, headers[document_of(passage.key)]) for passage in listed]
 
 
-def ref_doc_id(header: Header) -> str:
-    """Return the LlamaIndex document that a stored document's chunks belong to."""
-    return (header.origin if header.chunks == (header.id,) else None) or header.id
-
-
 def chunk_node(passage: Passage, header: Header) -> ChunkNode:
     """Return a passage as a node of the graph."""
-    properties = header.metadata | {"ref_doc_id": ref_doc_id(header)}
+    properties = header.metadata | {"ref_doc_id": header.parent or header.id}
     return ChunkNode(text=passage.text, id_=passage.id, properties=properties)
 
 
@@ -97,7 +92,9 @@ def text_node(passage: Passage, header: Header) -> TextNode:
         excluded_embed_metadata_keys=list(header.metadata),
         start_char_idx=passage.start,
         end_char_idx=passage.start + len(passage.text),
-        relationships={NodeRelationship.SOURCE: RelatedNodeInfo(node_id=ref_doc_id(header))},
+        relationships={
+            NodeRelationship.SOURCE: RelatedNodeInfo(node_id=header.parent or header.id)
+        },
     )
 
 

@@ -1,5 +1,7 @@
 from itertools import permutations
 
+import pytest
+
 from tests.support.graphs import codes, entity_ids, facts, imported, record, rows
 
 
@@ -73,3 +75,53 @@ def test_a_loop_that_resolution_makes_is_rejected():
     assert codes(imported(record("d", text, ("Blue Sea Lines", "IS", "BSL")))) == [
         "SELF_REFERENTIAL"
     ]
+
+
+@pytest.mark.parametrize(
+    ("text", "kind", "names"),
+    [
+        (
+            "John Quincy Adams was the son of John Adams.",
+            "PERSON",
+            ["John Quincy Adams", "John Adams"],
+        ),
+        ("John Smith met Mrs. Smith.", "PERSON", ["John Smith", "Mrs. Smith"]),
+        ("x", "PERSON", ["Mr. John Smith", "Mrs. John Smith"]),
+        ("x", "PERSON", ["Li Na", "Lina"]),
+        ("Google DeepMind is here. Google is there.", "ORG", ["Google DeepMind", "Google"]),
+        ("x", "CASE", ["Pell v. Orr", "Pell v. Orr II"]),
+        ("x", "LAW", ["Section 2(ii)", "Section 2(i)(i)"]),
+        ("Helix is our rival. We grew.", "ORG", ["Helix", "We"]),
+        (
+            "Helix has a rival. Norvik came. The company grew.",
+            "ORG",
+            ["Helix", "Norvik", "The company"],
+        ),
+    ],
+)
+def test_lookalikes_stay_apart(text, kind, names):
+    assert len(entity_ids(imported(naming("d", text, *((name, kind) for name in names))))) == len(
+        names
+    )
+
+
+@pytest.mark.parametrize(
+    "name", ["Mr. Smith", "Exhibit A", "Section 5.2", "Purchaser", "the Court of Appeals"]
+)
+def test_a_name_that_means_something_else_in_each_document_does_not_travel(name):
+    assert len(entity_ids(imported(*(naming(id_, "x", (name, "THING")) for id_ in "ab")))) == 2
+
+
+def test_the_company_is_the_one_firm_that_it_can_be():
+    news = record(
+        "d",
+        "Norvik Marine grew. Norvik hired. The company bought Helix.",
+        ("The company:ORG", "BOUGHT", "Helix:ORG"),
+    )
+    news["entities"] += [{"name": name, "type": "ORG"} for name in ("Norvik Marine", "Norvik")]
+    assert facts(imported(news)) == {("Norvik Marine", "BOUGHT", "Helix")}
+
+
+def test_a_claim_between_two_legal_forms_of_one_name_shows_two_firms():
+    index = imported(record("d", "Acme AG owns Acme Ltd.", ("Acme AG:ORG", "OWNS", "Acme Ltd:ORG")))
+    assert facts(index) == {("Acme AG", "OWNS", "Acme Ltd")}

@@ -64,3 +64,17 @@ def test_a_record_that_is_no_document_fails_alone():
     ]
     assert index.last_report.added == ["7"]
     assert index.import_records([good]).unchanged == 1
+
+
+def test_a_rebuild_from_a_file_with_a_damaged_line_keeps_the_old_graph():
+    first, second = ({"id": id_, "text": TEXT, "relations": []} for id_ in "ab")
+    index = imported(first, second)
+    assert "old graph is kept" in index.import_records(["damaged", second], rebuild=True).stopped
+    assert list(index.ref_doc_info) == ["a", "b"]
+
+
+def test_ends_in_another_spelling_are_located_in_a_long_document():
+    sentences = [f"Clerk{n} Lund met Büyer{n} Ek." for n in range(500)]
+    relation = {"source": "CLERK321 LUND", "type": "MET", "target": "buyer321 ek"}
+    index = imported({"id": "d", "text": " ".join(sentences), "relations": [relation]})
+    assert rows(index, "edge")[0]["evidence"][0]["text"] == sentences[321]

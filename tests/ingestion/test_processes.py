@@ -33,7 +33,13 @@ processes = multiprocessing.get_context("forkserver")
 processes.set_forkserver_preload(
     ["kg_llamaindex.cli.building", "kg_llamaindex.providers.compatible", "openai.resources"]
 )
-CHILD = "import os, sys; os.chdir(folder); os.environ.update(env); from kg_llamaindex.cli.main import main; sys.exit(main(argv))"
+CHILD = """
+import os, sys
+from kg_llamaindex.cli.main import main
+os.chdir(folder)
+os.environ.update(env)
+sys.exit(main(argv))
+"""
 
 
 def start(*arguments):
@@ -49,7 +55,8 @@ def clean(server, tmp_path):
     (tmp_path / "docs").mkdir()
     for number in range(40):
         sentences = (
-            f"Firm{number}x{part} acquired Firm{(number + part) % 7}. Rain fell on day {number}x{part}, all day."
+            f"Firm{number}x{part} acquired Firm{(number + part) % 7}. "
+            f"Rain fell on day {number}x{part}, all day."
             for part in range(4)
         )
         (tmp_path / "docs" / f"{number}.txt").write_text("\n\n".join(sentences))

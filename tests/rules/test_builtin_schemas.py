@@ -116,6 +116,7 @@ def test_an_end_outside_the_entities_and_a_missing_property_have_their_codes():
     [
         ("Accordingly, Orr is overruled.", []),
         ("Orr should be and now is overruled.", []),
+        ("We conclude that Orr should be overruled.", []),
         ("We decline to overrule Orr.", ["NEGATED"]),
         ("None of the many reasons that he offers is cause to overrule Orr.", ["NEGATED"]),
         ("The question is whether we should overrule Orr.", ["HYPOTHETICAL"]),
@@ -247,3 +248,8 @@ def test_engineering_keeps_both_directions_of_a_dependency():
         2,
         ["Billing (SERVICE)", "Ledger (COMPONENT)"],
     )
+
+
+def test_a_statute_is_interpreted_even_where_the_reading_is_a_denial():
+    text = "The District Court did not read the Harbor Act to cover rafts."
+    assert codes(legal(text, (COURT, "INTERPRETS_STATUTE", ACT))) == []

@@ -59,7 +59,8 @@ def test_the_graph_is_one_that_a_neo4j_user_would_draw(open_neo4j):
     assert cypher(store, edge, ns=store.namespace) == [
         ["Ada Lund", [], "Ada Lund founded Norvik.", True, "Norvik"]
     ]
-    mentions = """MATCH (d:KgDocument)-[:HAS_CHUNK]->()-[:MENTIONS]->(:ORGANIZATION {name: 'Norvik', namespace: $ns})
+    mentions = """MATCH (d:KgDocument)-[:HAS_CHUNK]->()-[:MENTIONS]->
+                  (:ORGANIZATION {name: 'Norvik', namespace: $ns})
                   RETURN d.id ORDER BY d.id"""
     assert cypher(store, mentions, ns=store.namespace) == [["a"], ["b"]]
     assert cypher(store, "MATCH (n:KgRecord|KgReply|KgNamespace)--() RETURN count(n)") == [[0]]
@@ -105,18 +106,21 @@ def test_awkward_names_and_types_give_the_same_bytes_on_both_stores(open_neo4j, 
 
 @pytest.fixture
 def strangers(open_neo4j):
-    """Adds other applications' data with our labels and ids. Returns a function that describes it."""
+    """Adds others' data with our labels and ids. Returns a function that describes it."""
     store, tag = open_neo4j(), secrets.token_hex(8)
     create = """
-        CREATE (a:__Node__:__Entity__:PERSON {id: 'Ada Lund (PERSON)', name: 'Ada Lund', embedding: [1.0]})
-        CREATE (b:KgEntity:ORGANIZATION {id: 'Norvik (ORGANIZATION)', name: 'Norvik', namespace: $ns})
+        CREATE (a:__Node__:__Entity__:PERSON
+                {id: 'Ada Lund (PERSON)', name: 'Ada Lund', embedding: [1.0]})
+        CREATE (b:KgEntity:ORGANIZATION
+                {id: 'Norvik (ORGANIZATION)', name: 'Norvik', namespace: $ns})
         CREATE (c:__Node__:Chunk:KgChunk {id: 'a', text: 'Norvik secrets', namespace: $ns})
         CREATE (d:KgDocument:KgRecord:KgReply:KgNamespace {id: 'a', name: $ns, namespace: $ns})
         CREATE (a)-[:FOUNDED {namespace: $ns}]->(b), (d)-[:HAS_CHUNK]->(c)-[:MENTIONS]->(b)
         FOREACH (n IN [a, b, c, d] | SET n.stranger = $tag)"""
     cypher(store, create, ns=store.namespace, tag=tag)
     describe = """MATCH (n {stranger: $tag})
-        RETURN labels(n), properties(n), COLLECT { MATCH (n)-[r]-() RETURN elementId(r) AS id ORDER BY id }
+        RETURN labels(n), properties(n),
+               COLLECT { MATCH (n)-[r]-() RETURN elementId(r) AS id ORDER BY id }
         ORDER BY elementId(n)"""
     yield tag, lambda: cypher(store, describe, tag=tag)
     cleanup = """MATCH (n {stranger: $tag}) OPTIONAL MATCH (n)--(husk) WHERE size(keys(husk)) = 0
@@ -128,7 +132,8 @@ def test_other_data_is_neither_seen_nor_changed(open_neo4j, strangers):
     tag, describe = strangers
     store, neighbour = open_neo4j(), embedded(open_neo4j("other"), a="Bo Ek leads Norvik.")
     index = embedded(store, **TEXTS)
-    link = """MATCH (theirs:Chunk {stranger: $tag}), (ours:ORGANIZATION {namespace: $ns, name: 'Norvik'})
+    link = """MATCH (theirs:Chunk {stranger: $tag}),
+                    (ours:ORGANIZATION {namespace: $ns, name: 'Norvik'})
               WHERE ours.stranger IS NULL
               CREATE (theirs)-[:MENTIONS]->(ours)-[:LOCATED_IN]->(theirs) RETURN count(*)"""
     assert cypher(store, link, tag=tag, ns=store.namespace) == [[1]]
@@ -229,7 +234,8 @@ def test_no_method_of_the_stock_neo4j_store_is_left_to_reach_the_database():
 def test_it_takes_none_of_the_stock_stores_names_and_closes_its_one_driver(open_neo4j):
     store = open_neo4j()
     embedded(store, **TEXTS)
-    ours = "SHOW INDEXES YIELD name, labelsOrTypes WHERE name STARTS WITH 'kg_llamaindex' RETURN labelsOrTypes"
+    ours = """SHOW INDEXES YIELD name, labelsOrTypes
+              WHERE name STARTS WITH 'kg_llamaindex' RETURN labelsOrTypes"""
     assert {label[:2] for [[label]] in cypher(store, ours)} == {"Kg"}
     assert (
         cypher(
