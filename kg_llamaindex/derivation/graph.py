@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple, TypeVar
 
+from msgspec.json import decode
+
 from kg_llamaindex.claims import Data, Evidence
 from kg_llamaindex.keys import digest
 
@@ -78,7 +80,7 @@ class Edge(Data, frozen=True):
 
 
 class Passage(Data, frozen=True):
-    """A chunk as retrieval reads it. `facts` are the edges that it states, with their offsets."""
+    """A chunk as retrieval reads it. Most are only scored, so their facts are decoded on demand."""
 
     key: str
     id: str
@@ -86,7 +88,12 @@ class Passage(Data, frozen=True):
     start: int
     text: str
     terms: str
-    facts: tuple[tuple[EdgeId, int, int], ...] = ()
+    facts_json: str
+
+    @property
+    def facts(self) -> list[tuple[EdgeId, int, int]]:
+        """The edges that it states, with their offsets in the document."""
+        return decode(self.facts_json, type=list[tuple[EdgeId, int, int]])
 
 
 def document_key(document: str) -> str:

@@ -17,7 +17,7 @@ from kg_llamaindex.derivation.graph import (
     rank,
 )
 from kg_llamaindex.derivation.reading import Reading, evidence_of
-from kg_llamaindex.derivation.records import Ledger, Share
+from kg_llamaindex.derivation.records import Ledger, Share, encode
 from kg_llamaindex.grounding.words import terms
 from kg_llamaindex.keys import digest
 from kg_llamaindex.resolution.refs import Ref, is_scoped
@@ -163,7 +163,7 @@ def _passages(source: Source, evidence: Mapping[EdgeId, list[Evidence]]) -> list
             start=chunk.start,
             text=(text := source.text[chunk.start : chunk.end]),
             terms=" ".join(terms(text)),
-            facts=tuple(facts[chunk.id]),
+            facts_json=encode(facts[chunk.id]),
         )
         for chunk in source.chunks
     ]

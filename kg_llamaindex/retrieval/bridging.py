@@ -20,7 +20,7 @@ from kg_llamaindex.retrieval.relevance import Relevance, best_first, rarity
 SEEDS = 7
 DENSE_WEIGHT = 2.0
 BRIDGE_WEIGHT = 0.3
-"""For the rarest entity, as a share of the keyword and dense weights together."""
+"""For the rarest entity, as a share of the other weights together."""
 
 IN_PASSING = 0.6
 """What a bridge keeps of its weight if neither passage opens with its name."""
@@ -57,37 +57,46 @@ def search(
     neighbours = reader.mentioning(bridges.keys())
     relevance.show([key for keys in neighbours.values() for key in keys])
 
-    keys = list(relevance.passages)
-    passages, row = list(relevance.passages.values()), {key: at for at, key in enumerate(keys)}
+    # By words alone, almost any passage makes a fair pair with a seed, so its own score counts.
+    own, rest = (1.0, 1.0) if vector is None else (_TIE_BREAK, DENSE_WEIGHT)
+    weight = BRIDGE_WEIGHT * (1 + rest) / rarity(2, relevance.total)
+    keys, passages = list(relevance.passages), relevance.passages
+    row = {key: at for at, key in enumerate(keys)}
+    bonuses, through = np.zeros((len(seeds), len(keys))), dict[tuple[int, int], Entity]()
+    for number, seed in enumerate(seeds):
+        for key in sorted(bridges.keys() & mentioned.get(seed, ())):
+            full = weight * rarity(entities[key].chunks, relevance.total)
+            opens_seed = _opens_with(passages[seed], bridges[key])
+            for other in (other for other in neighbours[key] if other in row):
+                is_opening = opens_seed or _opens_with(passages[other], bridges[key])
+                bonus = full if is_opening else full * IN_PASSING
+                if bonus > bonuses[number, row[other]]:
+                    bonuses[number, row[other]], through[number, row[other]] = bonus, entities[key]
+
     shares = np.array([relevance.shares[key] for key in keys])
     dense = DENSE_WEIGHT * np.array([relevance.cosines.get(key, 0) for key in keys])
-    alone = shares.sum(axis=1) + dense
-    openings = [set(p.terms.split(" ", OPENING_TERMS)[:OPENING_TERMS]) for p in passages]
-    weight = (
-        BRIDGE_WEIGHT * (1 if vector is None else 1 + DENSE_WEIGHT) / rarity(2, relevance.total)
-    )
-    hits = [Hit(passage, score) for passage, score in zip(passages, alone.tolist(), strict=True)]
-    for seed in map(row.__getitem__, seeds):
-        links: dict[int, tuple[float, Entity]] = {}
-        for key in bridges.keys() & mentioned.get(keys[seed], ()):
-            entity, name = entities[key], bridges[key]
-            full = weight * rarity(entity.chunks, relevance.total)
-            for other in (row[k] for k in neighbours[key] if k in row):
-                bonus = (
-                    full if name <= openings[seed] or name <= openings[other] else full * IN_PASSING
-                )
-                if other not in links or (bonus, key) > (links[other][0], links[other][1].key):
-                    links[other] = bonus, entity
-        pairs = np.maximum(shares[seed], shares).sum(axis=1) + dense[seed] + dense
-        for other, score in enumerate(pairs.tolist()):
-            bonus, via = links.get(other, (0.0, None))
-            for one, two in ((seed, other), (other, seed)) if other != seed else ():
-                if score + bonus > hits[one].score:
-                    hits[one] = Hit(
-                        passages[one], score + bonus, via, passages[two] if via else None
-                    )
-    scores = {key: hits[at].score + _TIE_BREAK * float(alone[at]) for key, at in row.items()}
-    return [hits[row[key]]._replace(score=scores[key]) for key in best_first(scores)[:top_k]]
+    alone, rows = shares.sum(axis=1) + dense, [row[seed] for seed in seeds]
+    pairs = np.maximum(shares[rows, None], shares).sum(axis=2) + dense[rows, None] + dense + bonuses
+    pairs[range(len(seeds)), rows] = alone[rows]
+    best = pairs.max(axis=0)
+    best[rows] = np.maximum(best[rows], pairs.max(axis=1))
+    scores = dict(zip(keys, (best + own * alone).tolist(), strict=True))
+
+    def hit(key: str) -> Hit:
+        at = row[key]
+        number, other = int(pairs[:, at].argmax()), at
+        partner = seeds[number]
+        if key in seeds and pairs[seeds.index(key)].max() >= pairs[number, at]:
+            number, other = seeds.index(key), int(pairs[seeds.index(key)].argmax())
+            partner = keys[other]
+        via = through.get((number, other)) if partner != key else None
+        return Hit(passages[key], scores[key], via, passages[partner] if via else None)
+
+    return [hit(key) for key in best_first(scores)[:top_k]]
+
+
+def _opens_with(passage: Passage, name: set[str]) -> bool:
+    return name.issubset(passage.terms.split(" ", OPENING_TERMS)[:OPENING_TERMS])
 
 
 def _alone(relevance: Relevance, key: str) -> float:

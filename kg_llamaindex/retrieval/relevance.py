@@ -1,7 +1,6 @@
 """How well single passages match a question: BM25 and cosine, the same on every store."""
 
 import math
-from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 
 from kg_llamaindex.derivation import records
@@ -32,6 +31,7 @@ class Relevance:
         counts = reader.frequencies(set(terms(question)))
         rarest = sorted(counts, key=lambda term: (counts[term], term))[:MAX_TERMS]
         self.weights = {term: rarity(counts[term], self.total) for term in rarest}
+        self._most = [(K1 + 1) * w / sum(self.weights.values()) for w in self.weights.values()]
         self._rare = [term for term in rarest if counts[term] <= _COMMON] or rarest[:1]
         self.passages: dict[str, Passage] = {}
         self.shares: dict[str, list[float]] = {}
@@ -68,11 +68,10 @@ class Relevance:
             limit *= 8
 
     def _match(self, passage: Passage) -> list[float]:
-        words = passage.terms.split()
-        counts = Counter(filter(self.weights.__contains__, words))
+        text, words = passage.terms, passage.terms.split()
         damping = K1 * (1 - B + B * len(words) / self._mean_length)
-        scale = (K1 + 1) / (sum(self.weights.values()) or 1)
-        return [scale * w * counts[t] / (counts[t] + damping) for t, w in self.weights.items()]
+        counts = [words.count(term) if term in text else 0 for term in self.weights]
+        return [n and most * n / (n + damping) for n, most in zip(counts, self._most, strict=True)]
 
 
 def rarity(count: int, total: int) -> float:

@@ -95,7 +95,7 @@ class Space:
     def chunk_row(self, passage: Passage) -> dict[str, Any]:
         """Return the properties of a chunk's node."""
         own = {"id": passage.id, "document": passage.document, "start": passage.start}
-        kept = {"kg_uid": self.prefix + passage.key, "kg_facts": encode(passage.facts)}
+        kept = {"kg_uid": self.prefix + passage.key, "kg_facts": passage.facts_json}
         return own | {"text": passage.text, self.terms: passage.terms} | kept | self.marks
 
     def entity_row(self, entity: Entity) -> dict[str, Any]:

@@ -15,7 +15,6 @@ from kg_llamaindex.stores.neo4j.layout import VECTOR_LABELS, Space
 
 _ENTITY = msgspec.json.Decoder(Entity).decode
 _EDGE = msgspec.json.Decoder(Edge).decode
-_FACTS = msgspec.json.Decoder(tuple[tuple[EdgeId, int, int], ...]).decode
 
 _PAGE = 500
 _SEARCH_WIDTH = 200
@@ -72,7 +71,7 @@ class Reading:
         fields = "row, n.id, n.document, n.start, n.text, n[$terms], n.kg_facts"
         query = f"{seek('n', 'KgChunk', 'row')}RETURN collect([{fields}])"
         return {
-            key: Passage(key, id_, document, start, text, terms, _FACTS(facts))
+            key: Passage(key, id_, document, start, text, terms, facts)
             for key, id_, document, start, text, terms, facts in self._each(
                 keys, query, terms=self._space.terms
             )

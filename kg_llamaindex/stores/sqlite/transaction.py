@@ -118,7 +118,7 @@ class Transaction:
         return self._matrices.get(self._db, self._space, kind).nearest(vector, limit)
 
     def cosines(self, passages: Collection[str], vector: Vector) -> dict[str, float]:
-        return {key: float(row @ vector) for key, row in self.vectors("passage", passages).items()}
+        return self._matrices.get(self._db, self._space, "passage").cosines(passages, vector)
 
     def matching(self, terms: Collection[str], limit: int) -> list[str]:
         if not terms or not self._space:

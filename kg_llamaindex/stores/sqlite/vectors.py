@@ -3,6 +3,7 @@
 import json
 import sqlite3
 import threading
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,13 @@ class Matrix(NamedTuple):
     ids: NDArray[np.int64]
     keys: list[str]
     rows: Vector
+    positions: dict[str, int]
+
+    def cosines(self, keys: Iterable[str], vector: Vector) -> dict[str, float]:
+        """Return the cosine of each key that has a vector."""
+        held = [key for key in keys if key in self.positions]
+        scores = self.rows[[self.positions[key] for key in held]] @ vector if held else []
+        return dict(zip(held, map(float, scores), strict=True))
 
     def nearest(self, vector: Vector, limit: int) -> list[tuple[str, float]]:
         """Return the best keys with their cosines. Ties go to the lower key."""
@@ -31,7 +39,7 @@ class Matrix(NamedTuple):
         return sorted(best, key=lambda pair: (-pair[1], pair[0]))[:limit]
 
 
-_NONE = Matrix((0, 0), np.empty(0, np.int64), [], np.empty((0, 0), np.float32))
+_NONE = Matrix((0, 0), np.empty(0, np.int64), [], np.empty((0, 0), np.float32), {})
 
 
 class MatrixCache:
@@ -73,4 +81,5 @@ def _refreshed(
         rows[len(keys)] = np.frombuffer(blob, STORED_TYPE)
         keys.append(key)
     assert rows is not None
-    return Matrix(revision, np.concatenate([held.ids[kept], new]), keys, rows)
+    positions = {key: at for at, key in enumerate(keys)}
+    return Matrix(revision, np.concatenate([held.ids[kept], new]), keys, rows, positions)
