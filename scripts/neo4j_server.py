@@ -25,6 +25,10 @@ _POM = """<project><modelVersion>4.0.0</modelVersion>
 <groupId>local</groupId><artifactId>neo4j-server</artifactId><version>0</version>
 <dependencies><dependency>
 <groupId>org.neo4j</groupId><artifactId>neo4j</artifactId><version>{version}</version>
+<!-- Only the bulk importer reads Parquet. -->
+<exclusions><exclusion>
+<groupId>blue.strategic.parquet</groupId><artifactId>*</artifactId>
+</exclusion></exclusions>
 </dependency></dependencies></project>
 """
 _SETTINGS = """server.default_listen_address=127.0.0.1
@@ -131,7 +135,8 @@ def _libraries(version: str) -> Path:
                 "-DoutputDirectory=partial",
                 "-DincludeScope=runtime",
             ]
-            subprocess.run([maven, "-q", "-B", *goal], cwd=folder, check=True, stdout=sys.stderr)
+            if subprocess.run([maven, "-q", "-B", *goal], cwd=folder, stdout=sys.stderr).returncode:
+                raise RuntimeError(f"Maven could not fetch Neo4j {version}. See its errors above.")
             (folder / "partial").rename(folder / "lib")
     return folder / "lib"
 

@@ -190,4 +190,4 @@ def test_the_stock_query_options_work_or_say_that_they_do_not(caplog):
     assert caplog.text.rstrip().endswith("sub_retrievers=: path_depth")
     engine = index.as_query_engine(ScriptedLLM(script="Ada did."), response_mode="tree_summarize")
     assert str(engine.query("Ada")) == "Ada did."
-    assert str(index.as_chat_engine(llm=ScriptedLLM(script="Ada did.")).chat("Who?")) == "Ada did."
+    assert str(index.as_chat_engine(llm=ScriptedLLM(script="Ada did.")).chat("Ada?")) == "Ada did."

@@ -66,6 +66,8 @@ def drop(options: Namespace) -> int:
     require_file(options.store)
     with store_at(options.store, options.namespace, create=True) as store:
         where = f"the namespace {store.namespace!r} of {store._backend.location}"
+        if store._backend.is_absent():
+            raise InputError(f"Nothing is stored in {where}. Check --namespace.")
         if not options.yes:
             terminal.note(f"Remove {where}, with its claims and paid replies? [y/N]")
             answer = sys.stdin.readline()

@@ -130,6 +130,9 @@ class Backend(Protocol):
     def scrub(self) -> None:
         """After a removal, erase what copies of the deleted text the database allows."""
 
+    def is_absent(self) -> bool:
+        """Tell whether the namespace was never written, or has been dropped."""
+
     def drop(self) -> None:
         """Remove the namespace with its indexes and replies."""
 

@@ -14,7 +14,7 @@ _NEGATION = re.compile(
     r"\b(?:(?<!whether or )not(?!-| (?:only|just|merely|least|until|long)\b)|cannot|never"
     r"|no longer|[Nn]either|nor|(?<![\w-])no(?! (?:fewer|less|more|later|doubt)\b|[.-])"
     r"|No(?= [a-z])|None|Nothing|without|rather than|instead of"
-    r"|(?:declin|refus|fail)(?:e|es|s|ed|ing)? (?:\w+ ){0,3}?to"
+    r"|(?:declin|refus|fail)(?:e|es|s|ed|ing|ure|al)? (?:[\w'’]+ ){0,3}?to"
     r"|(?:spurn|reject|resist|rebuff)(?:s|ed|ing)? (?:\w+ ){1,3}?to"
     r"|den(?:y|ies|ied|ying)(?= (?:that|having|\w+ing)\b))\b|n['’]t\b"
     r"|没有|并未|并非|从未|未能|不是"
@@ -31,11 +31,13 @@ _CAME_TO_NOTHING = re.compile(
     r" (?:(?:never|did not) (?:happen|close|occur|t\w+ place|materiali)\w*|fell through"
     r"|was (?:called off|abandoned|blocked|cancell?ed))"
 )
+# "We see no very strong reason to sell": the marker passes through such a noun.
+_GROUNDS = frozenset({"reason", "cause", "basis", "justification", "authority", "power", "grounds"})
 # A marker governs a cue across these words, but not across another verb or noun.
 _LIGHT = frozenset(
     """be been being is are was were have has had having do does did to that a an the any its his
     her their it he she we they us yet ever even also still now soon able going want plan plans
-    manage agree intend intention reason cause basis need evidence of for""".split()  # noqa: SIM905
+    manage agree intend intention need evidence of for""".split()  # noqa: SIM905
 )
 # A marker's reach ends with its clause.
 _CLAUSE_END = re.compile(
@@ -132,7 +134,8 @@ def _governed(
         for marker in pattern.finditer(clause):
             between = clause[marker.end() :].split()
             is_direct = not at_cue or marker[0].lower() in _CONJUNCTIONS or _is_light(between)
-            if marker[0] in _NEGATIVE_SUBJECTS or (is_direct and len(between) <= reach):
+            is_whole = marker[0] in _NEGATIVE_SUBJECTS or not _GROUNDS.isdisjoint(between[-3:])
+            if is_whole or (is_direct and len(between) <= reach):
                 return Objection(code, f"The evidence {effect}: {marker[0]!r}.")
     return None
 

@@ -3,6 +3,7 @@
 import inspect
 import logging
 from collections.abc import Collection
+from functools import partial
 from typing import Any
 
 from llama_index.core.base.base_query_engine import BaseQueryEngine
@@ -44,6 +45,11 @@ class QueryingIndex(IndexCore):
     ) -> BaseRetriever:
         """Return a `GraphRetriever`, which takes the options."""
         if sub_retrievers is not None:
+            if ours := sorted(options.keys() & _RETRIEVER_OPTIONS):
+                raise InputError(
+                    f"With sub_retrievers, {', '.join(ours)} would have no effect. "
+                    "Leave out one or the other."
+                )
             # Each asynchronous query would run on a new event loop, and break the models' clients.
             return PGRetriever(sub_retrievers, **{"use_async": False, **options})
         own = _take(options, _RETRIEVER_OPTIONS)
@@ -87,7 +93,8 @@ class QueryingIndex(IndexCore):
             query: QueryBundle, room: int
         ) -> tuple[list[NodeWithScore], list[Citation], str]:
             nodes = retriever.retrieve(query)
-            return nodes, choose_quotes(query.query_str, nodes, room), ""
+            choose = partial(choose_quotes, question=query.query_str, nodes=nodes, room=room)
+            return nodes, self._backend.read(choose), ""
 
         return CitedQueryEngine(gather, Chat(model), streaming=streaming)
 
@@ -96,7 +103,7 @@ class QueryingIndex(IndexCore):
     ) -> BaseChatEngine:
         """Return one of LlamaIndex's chat engines, with the index's model by default."""
         if chat_mode in (ChatMode.BEST, ChatMode.CONDENSE_PLUS_CONTEXT, ChatMode.CONTEXT):
-            retriever = self.as_retriever(**_take(options, _RETRIEVER_OPTIONS))
+            retriever = self.as_retriever(**_take(options, {*_RETRIEVER_OPTIONS, "sub_retrievers"}))
             kind = (
                 ContextChatEngine
                 if chat_mode == ChatMode.CONTEXT

@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from kg_llamaindex.documents.sentences import sentence_spans
 from kg_llamaindex.grounding.words import terms
 
-_MARKER = re.compile(r" ?[\[【](\d{1,4}(?: ?[,;–-] ?\d{1,4})*)[\]】]")
-_UNFINISHED = re.compile(r" ?(?:[\[【][\d,; –-]{0,40})?$")
+_NUMBER = r"(?:[Ss]ources? *|\^)?\d{1,3}"
+_MARKER = re.compile(rf" ?[\[【] *({_NUMBER}(?: *(?:[,;–-]|,? ?and) *{_NUMBER})*) *[\]】]")
+_UNFINISHED = re.compile(r" ?(?:[\[【][\w,;^ –-]{0,40})?$")
 _SUPPORT = 0.6
 """The share of a sentence's new terms that quotes must hold for code to cite them for it."""
 
@@ -85,8 +86,8 @@ class Citing:
 
     def _renumbered(self, marker: re.Match[str]) -> str:
         numbers: list[int] = []
-        for part in re.split("[,;]", marker[1]):
-            bounds = [int(bound) for bound in re.split("[–-]", part)]
+        for part in re.split("[,;]|and", marker[1]):
+            bounds = [int(bound) for bound in re.findall(r"\d+", part)]
             is_range = len(bounds) == 2 and 0 < bounds[1] - bounds[0] < 20
             numbers += range(bounds[0], bounds[1] + 1) if is_range else bounds
         self.removed += [number for number in numbers if number not in self._quotes]

@@ -1,26 +1,39 @@
 """Chooses the sentences that a model is shown, within its context window."""
 
+import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 
 from llama_index.core.llms import LLM
 from llama_index.core.schema import NodeWithScore
 
+from kg_llamaindex.derivation.contract import Reader
+from kg_llamaindex.derivation.graph import Passage
+from kg_llamaindex.derivation.lookup import find_passages
 from kg_llamaindex.derivation.reading import page_at
+from kg_llamaindex.derivation.records import Header
 from kg_llamaindex.documents.sentences import sentence_spans
 from kg_llamaindex.errors import InputError
 from kg_llamaindex.grounding.words import terms
 from kg_llamaindex.providers.usage import count_tokens
 from kg_llamaindex.retrieval.citations import Citation
+from kg_llamaindex.stores import views
+
+logger = logging.getLogger(__name__)
 
 ANSWER_TOKENS = 512
 _MOST_TOKENS = 12_000
+_MOST_QUOTES = 999
+"""A number of four digits in brackets is a year, as in a legal citation."""
+
 _LOCAL_TOKENS = 700
 """A small model on a CPU reads slowly, and loses its way in more."""
 
 _TOKENIZER_MARGIN = 0.8
-_OWN_MARKERS = re.compile(r"\[\d+\]")
+_AROUND_A_QUOTE = 5
+_OWN_MARKERS = re.compile(r"\[\d{1,3}\]")
 
 
 def room_for_quotes(llm: LLM, rest_of_prompt: str) -> int:
@@ -36,31 +49,52 @@ def room_for_quotes(llm: LLM, rest_of_prompt: str) -> int:
     return min(room, _LOCAL_TOKENS if hasattr(llm, "is_local") else _MOST_TOKENS)
 
 
-def choose_quotes(question: str, nodes: Sequence[NodeWithScore], room: int) -> list[Citation]:
+def choose_quotes(
+    reader: Reader, question: str, nodes: Sequence[NodeWithScore], room: int
+) -> list[Citation]:
     """Return the passages' sentences in order, dropping the least relevant until they fit."""
     asked = set(terms(question))
+    stored = views.with_headers(reader, find_passages(reader, [n.node_id for n in nodes]).values())
+    originals = {passage.id: (passage, header) for passage, header in stored}
     ranked = []
     for place, result in enumerate(nodes):
-        about, text = result.node.metadata, result.node.get_content()
-        linked = set(terms(about["path"]["name"])) if about.get("path") else set()
-        pages = [(at, number) for at, number in about["pages"]]
-        for position, (start, end) in enumerate(sentence_spans(text)):
-            own, offset = set(terms(text[start:end])), about["start"]
+        path = result.node.metadata.get("path")
+        linked = set(terms(path["name"])) if isinstance(path, dict) else set()
+        quotes = (
+            list(_quotes(result, *originals[result.node_id], room))
+            if result.node_id in originals
+            else []
+        )
+        if not quotes:
+            logger.warning("A result is left out, as its text is not in a stored document.")
+        for position, quote in enumerate(quotes):
+            own = set(terms(quote.text))
             worth = len(own & asked) + bool(own & linked) + 0.5 * (position == 0) - 0.3 * place
-            page = page_at(pages, offset + start)
-            quote = Citation(
-                0, about["document"], offset + start, offset + end, text[start:end], page
-            )
             ranked.append((-worth, place, position, quote))
-    kept = []
+    kept: list[tuple[int, int, Citation]] = []
     for _, place, position, quote in sorted(ranked, key=lambda row: row[:3]):
-        if (cost := count_tokens(quote.text) + 5) <= room:
+        if (cost := count_tokens(quote.text) + _AROUND_A_QUOTE) <= room and len(
+            kept
+        ) < _MOST_QUOTES:
             kept.append((place, position, quote))
             room -= cost
     ordered = (quote for _, _, quote in sorted(kept, key=lambda row: row[:2]))
-    return [
-        Citation(n, q.document, q.start, q.end, q.text, q.page) for n, q in enumerate(ordered, 1)
-    ]
+    return [replace(quote, number=number) for number, quote in enumerate(ordered, 1)]
+
+
+def _quotes(
+    result: NodeWithScore, passage: Passage, header: Header, room: int
+) -> Iterator[Citation]:
+    """Yield the stored sentences that the result still holds after any postprocessor."""
+    shown, pending = result.node.get_content(), list(reversed(sentence_spans(passage.text)))
+    while pending:
+        start, end = pending.pop()
+        text, offset = passage.text[start:end], passage.start + start
+        if count_tokens(text) + _AROUND_A_QUOTE > room and end - start > 1:
+            pending += [((start + end) // 2, end), (start, (start + end) // 2)]
+        elif text in shown:
+            page = page_at(header.pages, offset)
+            yield Citation(0, passage.document, offset, offset + len(text), text, page)
 
 
 def laid_out(quotes: Sequence[Citation], *, numbered: bool = True) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from llama_index.core.vector_stores.types import MetadataFilters
+from llama_index.core.vector_stores.types import FilterCondition, MetadataFilter, MetadataFilters
 from llama_index.core.vector_stores.utils import build_metadata_filter_fn
 
 from kg_llamaindex.derivation import records
@@ -56,10 +56,7 @@ class Filters:
 
     def _passes(self, metadata: Mapping[str, Any]) -> bool:
         if isinstance(self.metadata, MetadataFilters):
-            try:
-                return build_metadata_filter_fn(lambda _: metadata, self.metadata)("")
-            except TypeError:  # A number was compared with a document's text.
-                return False
+            return _holds(self.metadata, metadata)
         wanted = (self.metadata or {}).items()
         return all(key in metadata and _matches(metadata[key], value) for key, value in wanted)
 
@@ -72,6 +69,20 @@ def type_keys(names: Collection[str] | None, spell: Any, kind: str) -> frozenset
     if unknown := [name for name in listed if spell(name) is None]:
         raise InputError(f"The schema has no {kind} type {unknown[0]!r}. See 'kg schema show'.")
     return frozenset(type_key(spell(name)) for name in listed)
+
+
+def _holds(condition: MetadataFilter | MetadataFilters, metadata: Mapping[str, Any]) -> bool:
+    if isinstance(condition, MetadataFilter):
+        try:
+            return build_metadata_filter_fn(
+                lambda _: metadata, MetadataFilters(filters=[condition])
+            )("")
+        except TypeError:  # A number was compared with a document's text.
+            return False
+    results = [_holds(inner, metadata) for inner in condition.filters]
+    if condition.condition == FilterCondition.NOT:
+        return not any(results)
+    return any(results) if results and condition.condition == FilterCondition.OR else all(results)
 
 
 def _matches(held: Any, wanted: Any) -> bool:

@@ -11,6 +11,7 @@ from kg_llamaindex.stores.neo4j.querying import Rows
 _INSTRUCTIONS = """Write one read-only Cypher query that answers the question.
 Reply with the query alone. Use no CALL and no plugin. Find entities by their name property.
 Follow each arrow's direction. Return names and, where it helps, the relationship's quote.
+Give each relationship a type, or the pattern will also pass through chunks.
 
 {schema}"""
 _FENCED = re.compile(r"```(?:cypher)?(.*?)(?:```|$)", re.DOTALL | re.IGNORECASE)

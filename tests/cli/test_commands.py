@@ -202,7 +202,7 @@ def test_drop_asks_first(kg, docs, monkeypatch):
         assert kg("stats").status == 0
         monkeypatch.setattr(sys, "stdin", io.StringIO(answer))
         assert kg("drop").status == status
-    assert kg("stats").status == 1
+    assert kg("stats").status == kg("drop", "--yes").status == 1
 
 
 def test_schemas_are_listed_shown_as_files_that_load_and_checked(kg, docs, tmp_path):

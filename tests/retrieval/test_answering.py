@@ -2,7 +2,10 @@ import asyncio
 
 import pytest
 from llama_index.core import Document
+from llama_index.core.postprocessor.types import BaseNodePostprocessor
+from llama_index.core.schema import NodeWithScore, TextNode
 
+from kg_llamaindex import KgError
 from kg_llamaindex.providers.usage import count_tokens
 from kg_llamaindex.retrieval.answering import NO_SUPPORT
 from tests.support.graphs import built, new_index
@@ -102,3 +105,28 @@ def test_summaries_are_made_on_demand_kept_and_dropped_when_a_member_changes(sto
     index.remove_documents(["b", "c"])
     assert len(store._backend.read(lambda reader: list(reader.scan("summary/")))) == 1
     assert summarised() == (0, 1)
+
+
+@pytest.mark.parametrize("streaming", [False, True])
+def test_markers_are_read_in_any_style_and_a_year_is_not_one(index, streaming):
+    said = "No answer was filed in Orr [2019] UKSC 5 [Source 3], nor [^8] later [ 2,  9 and 3 ]."
+    response = answer(index, said, streaming=streaming)
+    assert str(response) == "No answer was filed in Orr [2019] UKSC 5 [1], nor later [2][1]."
+    assert response.metadata["removed_citations"] == [8, 9]
+    with pytest.raises(KgError, match="empty"):
+        str(answer(index, "", streaming=streaming))
+
+
+def test_only_stored_text_is_cited_whatever_a_postprocessor_does(index):
+    class Rewriting(BaseNodePostprocessor):
+        def _postprocess_nodes(self, nodes, query_bundle=None):
+            nodes[0].node.text = "An invention. Norvik is based in Bergen."
+            return [NodeWithScore(node=TextNode(text="Another invention.")), *nodes]
+
+    [citation] = answer(index, reader, node_postprocessors=[Rewriting()]).metadata["citations"]
+    assert TEXT[citation.start : citation.end] == citation.text == "Norvik is based in Bergen."
+
+
+def test_a_sentence_larger_than_the_window_is_cut_to_fit():
+    engine = built(d="天气很好" * 200 + "王伟创立了华星").as_query_engine(ScriptedLLM(window=400))
+    assert "王伟创立了华星" in engine.query("谁创立了华星").metadata["citations"][0].text

@@ -107,3 +107,20 @@ def test_postprocessors_rerank_the_results():
 
     index = built(**TEXTS)
     assert found(index, TWO_HOPS, node_postprocessors=[Reversing()]) == found(index, TWO_HOPS)[::-1]
+
+
+def test_nested_filters_judge_each_condition_alone_and_are_never_ignored():
+    index = new_index()
+    about = {"a": {"kind": "x", "year": "n/a"}, "b": {"year": 2020}, "c": {"year": 1990}}
+    index.insert_documents(
+        Document(id_=id_, text="Norvik.", metadata=m) for id_, m in about.items()
+    )
+    recent = MetadataFilters(
+        filters=[MetadataFilter(key="year", value=2000, operator=FilterOperator.GT)]
+    )
+    either = MetadataFilters(
+        filters=[recent, MetadataFilter(key="kind", value="x")], condition="or"
+    )
+    assert sorted(found(index, "Norvik", filters=either)) == ["a", "b"]
+    with pytest.raises(InputError, match="filters would have no effect"):
+        index.as_query_engine(sub_retrievers=[], filters=either)

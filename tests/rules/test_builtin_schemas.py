@@ -117,6 +117,8 @@ def test_an_end_outside_the_entities_and_a_missing_property_have_their_codes():
         ("Accordingly, Orr is overruled.", []),
         ("Orr should be and now is overruled.", []),
         ("We conclude that Orr should be overruled.", []),
+        ("We decline Pell’s invitation to overrule Orr.", ["NEGATED"]),
+        ("We would need a far stronger justification for overruling Orr.", ["HYPOTHETICAL"]),
         ("We decline to overrule Orr.", ["NEGATED"]),
         ("None of the many reasons that he offers is cause to overrule Orr.", ["NEGATED"]),
         ("The question is whether we should overrule Orr.", ["HYPOTHETICAL"]),

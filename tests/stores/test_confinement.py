@@ -62,11 +62,16 @@ def test_every_form_of_pattern_sees_one_namespace_only(open_neo4j):
         "MATCH (:PERSON)-[:FOUNDED|LOCATED_IN*1..3]->(l:LOCATION) RETURN collect(l.name)": ["Oslo"],
         "MATCH p = SHORTEST 1 (:PERSON)-[]->+(:LOCATION) RETURN collect(length(p))": [2],
         "MATCH (n:PERSON) RETURN n.name AS x UNION MATCH (n:PERSON) RETURN n.name AS x": "Ada Lund",
+        "MATCH (a)-[r:FOUNDED|:LEADS]->() WHERE r.confidence > .5 RETURN count(r)": 1,
+        "RETURN 0.0 / 0.0 AS kg_value": "nan",
         "RETURN 'CALL (n) DELETE' + toString((3) - (1))": "CALL (n) DELETE2",
     }
     for query, value in expected.items():
         [row] = store.structured_query(query, {"name": "Norvik", "kg_space": "other"})
         assert list(row.values()) == [value], query
+    columns = "p.name", "count(*)", "COUNT { (p)-->() }", "[1,2][0..1]"
+    [row] = store.structured_query(f"MATCH (p:PERSON) RETURN DISTINCT {', '.join(columns)} LIMIT 5")
+    assert tuple(row) == columns
     [row] = store.structured_query("MATCH (n:PERSON) RETURN n")
     assert row["n"].keys() == {"id", "name", "type", "aliases", "namespace"}
 

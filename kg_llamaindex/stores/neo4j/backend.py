@@ -112,6 +112,9 @@ class Neo4jBackend:
     def scrub(self) -> None:
         """The server alone decides when its files and logs let go of deleted text."""
 
+    def is_absent(self) -> bool:
+        return not self.connection.run(_LOOK, write=False, prefix=self.space.prefix)
+
     def drop(self) -> None:
         def delete_some(tx: neo4j.Transaction) -> bool:
             self._state(

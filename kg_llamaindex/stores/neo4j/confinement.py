@@ -16,7 +16,7 @@ MAX_DEPTH = 40
 _TOKEN = re.compile(
     r"""(?P<skip>\s+|//[^\n\r]*|/\*.*?\*/)
     |'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|(?:`[^`]*`)+
-    |\d+(?:\.\d+)?(?:[eE][+-]?\d+)?(?!\w)|\$?[^\W\d]\w*
+    |(?:\d+|(?<![.\w)\]`])(?=\.\d))(?:\.\d+)?(?:[eE][+-]?\d+)?(?!\w)|\$?[^\W\d]\w*
     |\.\.|<>|<=|>=|=~|!=|::|\|\||[-+*/%^=<>()\[\]{},.:|&!;]""",
     re.VERBOSE | re.DOTALL,
 )
@@ -38,7 +38,8 @@ _REFUSED = {
     "CALL": "procedures and CALL blocks cannot be confined to the namespace",
     **dict.fromkeys(
         ("SHORTESTPATH", "ALLSHORTESTPATHS"),
-        "that function cannot be confined to the namespace. Write MATCH p = SHORTEST 1 (a)-[]-+(b)",
+        "that function cannot be confined to the namespace. Write MATCH p = SHORTEST 1 (a)"
+        "-[:!MENTIONS&!HAS_CHUNK]-+(b)",
     ),
 }
 
@@ -59,7 +60,31 @@ def confine(query: str) -> str:
     return "CYPHER 5 " + " ".join(_Rewriter(tokens, 0).anything())
 
 
-def _tokens(query: str) -> list[str]:
+def column_names(query: str) -> dict[str, str]:
+    """Map the name that the server gives each unaliased column to the text that was written."""
+    spans = _spans(query)
+    depth, items, start = 0, list[tuple[int, int]](), None
+    for at, found in enumerate(spans):
+        word, is_property = found[0].upper(), at > 0 and spans[at - 1][0] == "."
+        depth += (word in _CLOSING) - (word in _CLOSING.values())
+        if depth or is_property:
+            continue
+        if start is not None and word in (",", "ORDER", "SKIP", "LIMIT", "UNION", ";"):
+            items.append((start, at))
+            start = at + 1 if word == "," else None
+        elif word == "RETURN" or (word == "DISTINCT" and at == start):
+            start = at + 1
+    items += [] if start is None else [(start, len(spans))]
+    return {
+        " ".join(_Rewriter([found[0] for found in spans[a:b]], 0).anything()): query[
+            spans[a].start() : spans[b - 1].end()
+        ]
+        for a, b in items
+        if a < b
+    }
+
+
+def _spans(query: str) -> list[re.Match[str]]:
     if len(query) > MAX_LENGTH:
         raise RefusedQueryError(f"it is over {MAX_LENGTH:,} characters")
     # The server decodes these before it parses, so one could end a string or a name.
@@ -71,7 +96,12 @@ def _tokens(query: str) -> list[str]:
             raise RefusedQueryError(f"it cannot be read at {query[position : position + 20]!r}")
         position = found.end()
         if not found["skip"]:
-            tokens.append(found[0])
+            tokens.append(found)
+    return tokens
+
+
+def _tokens(query: str) -> list[str]:
+    tokens = [found[0] for found in _spans(query)]
     while tokens and tokens[-1] == ";":
         tokens.pop()
     if ";" in tokens:
@@ -96,9 +126,10 @@ class _Rewriter:
         """Copy clauses and expressions, rewriting the patterns in them."""
         while token := self._peek():
             word, before = token.upper(), self._peek(-1)
-            is_keyword = before not in (".", ":") and self._peek(1) != ":"
+            is_keyword = before not in (".", ":") and self._peek(1) not in (":", ".")
             if word in _REFUSED and (is_keyword or self._peek(1) == "("):
-                raise RefusedQueryError(_REFUSED[word])
+                hint = f". If {token} is a name, put it in backticks" * (not token.isupper())
+                raise RefusedQueryError(_REFUSED[word] + hint)
             if self._peek(1) == "(" and (token[0] == "`" or (before == "." and _is_name(token))):
                 if self._peek(-2).upper() not in _SAFE_FAMILIES or self._peek(-3) == ".":
                     raise RefusedQueryError("only Cypher's own functions can be confined")
@@ -136,6 +167,8 @@ class _Rewriter:
             ):
                 raise RefusedQueryError(f"a pattern holds {token!r}, which cannot be confined")
             self._copy()
+            # The old form [:A|:B] may not have properties.
+            self._at += token == "|" and self._peek() == ":"
         self._out += ["{", MARK, ":", f"${MARK}"]
         if self._peek() == "{" and (given := self._inner().anything()):
             self._out += [",", *given]

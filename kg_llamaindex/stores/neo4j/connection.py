@@ -109,7 +109,9 @@ class Connection:
     def explain(self, error: Exception) -> StoreError:
         """Return our error for the driver's."""
         code, at = _code(error), f"Neo4j at {self.address}"
-        said = str(getattr(error, "message", None) or error).splitlines()[0][:300]
+        # A position, and the echo after it, would refer to the query as we rewrote it.
+        whole = str(getattr(error, "message", None) or error).partition(" (line ")[0]
+        said = " ".join(whole.split())[:500]
         if "CredentialsExpired" in code:
             return StoreError(
                 f"{at} still has its first password, which is expired. Set a new one in Neo4j "

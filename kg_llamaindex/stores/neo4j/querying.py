@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Mapping
 from itertools import islice
+from math import isfinite
 from typing import Any, NamedTuple
 
 import neo4j
 from neo4j.graph import Node, Path, Relationship
 
 from kg_llamaindex.stores.neo4j.backend import Neo4jBackend
-from kg_llamaindex.stores.neo4j.confinement import MARK, RefusedQueryError, confine
+from kg_llamaindex.stores.neo4j.confinement import MARK, RefusedQueryError, column_names, confine
 from kg_llamaindex.stores.neo4j.connection import ServerRefusedError
 
 MAX_ROWS = 1000
@@ -33,7 +34,7 @@ def run_confined(
     timeout: float = TIMEOUT,
 ) -> Rows:
     """Return the rows, without our bookkeeping properties."""
-    confined = confine(query)
+    confined, names = confine(query), column_names(query)
     values = {**(parameters or {}), MARK: backend.space.key}
 
     def work(tx: neo4j.Transaction) -> Rows:
@@ -44,7 +45,11 @@ def run_confined(
             o.startswith(_FORBIDDEN_OPERATORS) for o in operators
         ):
             raise RefusedQueryError("its plan does more than read the graph")
-        found = [_plain(dict(record)) for record in islice(tx.run(confined, values), max_rows + 1)]
+        records = islice(tx.run(confined, values), max_rows + 1)
+        found = [
+            {names.get(key, key): _plain(value) for key, value in dict(row).items()}
+            for row in records
+        ]
         return Rows(found[:max_rows], len(found) > max_rows)
 
     try:
@@ -71,4 +76,5 @@ def _plain(value: Any) -> Any:
         return {key: _plain(item) for key, item in value.items() if not key.startswith("kg_")}
     if isinstance(value, list):
         return [_plain(item) for item in value]
-    return value if isinstance(value, str | int | float | None) else str(value)
+    is_json = isinstance(value, str | int | None) or (isinstance(value, float) and isfinite(value))
+    return value if is_json else str(value)

@@ -54,6 +54,10 @@ class SQLiteBackend:
     def scrub(self) -> None:
         self._database.scrub()
 
+    def is_absent(self) -> bool:
+        with self._database.transaction(write=False) as db:
+            return not self._space(db)
+
     def drop(self) -> None:
         self.replies.forget(self.replies.documents())
         with self._database.transaction(write=True) as db:

@@ -26,8 +26,10 @@ class Matrix(NamedTuple):
     def cosines(self, keys: Iterable[str], vector: Vector) -> dict[str, float]:
         """Return the cosine of each key that has a vector."""
         held = [key for key in keys if key in self.positions]
-        scores = self.rows[[self.positions[key] for key in held]] @ vector if held else []
-        return dict(zip(held, map(float, scores), strict=True))
+        if not held:
+            return {}
+        scores = self.rows[[self.positions[key] for key in held]] @ vector
+        return dict(zip(held, scores.tolist(), strict=True))
 
     def nearest(self, vector: Vector, limit: int) -> list[tuple[str, float]]:
         """Return the best keys with their cosines. Ties go to the lower key."""
