@@ -1,6 +1,7 @@
 import asyncio
 import subprocess
 import sys
+import threading
 
 import pytest
 from llama_index.core import Document, PropertyGraphIndex, SimpleDirectoryReader
@@ -10,7 +11,7 @@ from llama_index.llms.openai import OpenAI
 
 from kg_llamaindex import EvidenceGraphIndex, InputError, RuleFilter, TypedPathExtractor
 from tests.support.graphs import built, codes, documents, facts, new_index, rows
-from tests.support.script import ScriptedLLM, WordEmbedding
+from tests.support.script import ScriptedLLM, WordEmbedding, reader
 
 TEXT = "Ada Lund founded Norvik."
 FOUNDED = {("Ada Lund", "FOUNDED", "Norvik")}
@@ -143,6 +144,7 @@ def test_text_in_place_of_a_document_gets_the_remedy():
 def test_long_texts_are_split_without_nltk(server):
     script = """
 import sys
+import threading
 sys.modules["nltk"] = None
 from llama_index.core import Document
 from kg_llamaindex import EvidenceGraphIndex
@@ -191,3 +193,33 @@ def test_the_stock_query_options_work_or_say_that_they_do_not(caplog):
     engine = index.as_query_engine(ScriptedLLM(script="Ada did."), response_mode="tree_summarize")
     assert str(engine.query("Ada")) == "Ada did."
     assert str(index.as_chat_engine(llm=ScriptedLLM(script="Ada did.")).chat("Ada?")) == "Ada did."
+
+
+def test_cancelling_an_async_build_stops_it_and_the_other_async_forms_carry_on():
+    entered, release, finished = threading.Event(), threading.Event(), threading.Event()
+
+    def script(prompt):
+        entered.set()
+        release.wait(10)
+        return reader(prompt)
+
+    def listen(event):
+        if event.kind == "finished":
+            finished.set()
+
+    async def run():
+        texts = documents(**{str(n): f"Ada Lund founded Firm{n}." for n in range(5)})
+        task = asyncio.create_task(index.ainsert_documents(texts))
+        await asyncio.to_thread(entered.wait, 10)
+        task.cancel()
+        await asyncio.wait([task])
+        release.set()
+        await asyncio.to_thread(finished.wait, 10)
+        assert await index.arefresh_ref_docs(texts) == [False, True, True, True, True]
+        await index.aupdate_ref_doc(Document(id_="0", text=TEXT))
+        await index.adelete_ref_doc("1")
+        await index.adelete_nodes(["Firm2", "Firm3", "Firm4"])
+
+    index = new_index(llm=ScriptedLLM(script=script), num_workers=1, on_event=listen)
+    asyncio.run(run())
+    assert facts(index) == FOUNDED

@@ -38,3 +38,11 @@ def test_the_local_server_answers_nobody_without_its_key():
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     with pytest.raises(urllib.error.HTTPError, match="401"):
         direct.open(f"{address}/chat/completions", b"{}")
+
+
+def test_the_dry_run_counts_the_tokens_that_the_model_reads(kg, tmp_path):
+    (tmp_path / "a.txt").write_text("Norvik is in Oslo.")
+    build = "build", "a.txt", "--schema", "llamaindex", "--embed", "none", "--json"
+    real = json.loads(kg(*build).out)["usage"]["input_tokens"]
+    estimate = json.loads(kg(*build, "--dry-run", "--store", "new.db").out)["input_tokens"]
+    assert estimate == pytest.approx(real, rel=0.1)

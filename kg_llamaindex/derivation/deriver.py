@@ -98,11 +98,7 @@ class Deriver:
             readings = {key: read(source, self.policy) for key, source in sources.items()}
             pending |= dict.fromkeys(self._apply(readings, is_new=False)[1])
 
-    def registry(self) -> Registry:
-        """Return a fresh view of the names."""
-        return Registry(lambda keys: name_entries(self._writer, keys))
-
-    def disturbed(self, registry: Registry, changes: Changes) -> set[str]:
+    def _disturbed(self, registry: Registry, changes: Changes) -> set[str]:
         """Store the registry's changes, and return the documents whose entities they regroup."""
         for key, entry in registry.changes().items():
             records.NAMES.put(changes, digest(key), entry)
@@ -117,7 +113,7 @@ class Deriver:
         old = records.LEDGERS.get(writer, documents.keys())
         readings = {key: reading for key, reading in documents.items() if reading}
         names = {key: reading.names() for key, reading in readings.items()}
-        registry = self.registry()
+        registry = Registry(lambda keys: name_entries(writer, keys))
         registry.load(_name_keys(old.values(), readings.values()))
         for ledger in old.values():
             registry.count(ledger.refs, ledger.links, -1)
@@ -150,7 +146,7 @@ class Deriver:
         self._count(changes, before, ledgers)
         if summaries.EVER_KEPT in self._totals:
             summaries.drop_touched(writer, changes)
-        stale = self.disturbed(registry, changes) - documents.keys()
+        stale = self._disturbed(registry, changes) - documents.keys()
         writer.apply(changes)
         return counts, sorted(stale)
 

@@ -79,6 +79,15 @@ class Build:
             f"Extracting with {work.model} ({work.extractor.strategy}). " if work.extractor else ""
         )
         logger.info("%sSchema: %s. Embeddings: %s.", how, settings.schema.name, settings.embedder)
+        if (
+            work.extractor
+            and hasattr(work.extractor.llm, "is_local")
+            and work.extractor.strategy != "scored"
+        ):
+            logger.warning(
+                "A small local model writes relations badly. It does better on a schema whose "
+                "relations have source and target types, such as general."
+            )
         progress.emit("started")
         try:
             if self._rebuild:

@@ -70,7 +70,8 @@ class Transport:
         count = getattr(self.llm, "count_tokens", count_tokens)
         total = sum(count(message.content or "") + _TOKENS_AROUND_A_MESSAGE for message in messages)
         # OpenAI shows the reply's schema to the model. Most other servers make a grammar of it.
-        if "response_format" in options and "openai" in str(getattr(self.llm, "api_base", "")):
+        is_hosted = "openai" in str(getattr(self.llm, "api_base", ""))
+        if "response_format" in options and is_hosted and not hasattr(self.llm, "is_local"):
             total += count(json.dumps(request.json_schema, separators=(",", ":")))
         return int(total)
 

@@ -21,21 +21,16 @@ class Entry(Struct, omit_defaults=True, gc=False):
     stands_for: dict[Ref, int] = {}
     """Documents that define it as an alias, by the ref that it stands for."""
 
-    merged: dict[str, Ref] = {}
-    """Recorded decisions, by family. A ref that is merged into itself follows no alias."""
-
     entities: list[str] = []
     """Keys of the entities that are called this, for lookups."""
 
     def copy(self) -> "Entry":
         """Return an entry that can be changed without changing this one."""
-        return Entry(dict(self.uses), dict(self.stands_for), dict(self.merged), list(self.entities))
+        return Entry(dict(self.uses), dict(self.stands_for), list(self.entities))
 
     def pointer(self, ref: Ref) -> Ref | None:
         """Return the ref that `ref`, which has this entry's name key, is another name for."""
         key, own = split(ref)
-        if own in self.merged:
-            return None if self.merged[own] == ref else self.merged[own]
         targets = [target for target in self.stands_for if own in (UNTYPED, split(target)[1])]
         if own == UNTYPED and (typed := self.uses.keys() - {UNTYPED}):
             families = typed | {split(target)[1] for target in targets} - {UNTYPED}
@@ -57,7 +52,7 @@ class Registry:
         while wanted:
             found = self._fetch(wanted)
             self._before |= {key: found.get(key, _EMPTY) for key in wanted}
-            targets = (t for e in found.values() for t in (*e.stands_for, *e.merged.values()))
+            targets = (t for e in found.values() for t in e.stands_for)
             wanted = {split(target)[0] for target in targets} - self._before.keys()
 
     def entry(self, key: str) -> Entry:
@@ -83,7 +78,7 @@ class Registry:
         roots = set()
         for key, after in self._changed.items():
             before = self._before[key]
-            for own in {*before.uses, *before.merged, *after.merged}:
+            for own in before.uses:
                 ref = join(key, own)
                 if before.pointer(ref) != after.pointer(ref):
                     roots.add(_follow(ref, self._before.__getitem__))
