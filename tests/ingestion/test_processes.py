@@ -34,8 +34,9 @@ processes.set_forkserver_preload(
     ["kg_llamaindex.cli.building", "kg_llamaindex.providers.compatible", "openai.resources"]
 )
 CHILD = """
-import os, sys
+import os, signal, sys
 from kg_llamaindex.cli.main import main
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job may ignore it.
 os.chdir(folder)
 os.environ.update(env)
 sys.exit(main(argv))
@@ -67,12 +68,17 @@ def clean(server, tmp_path):
 
 
 def after_requests(server, count):
-    """Return an event that is set when that many more requests have arrived."""
+    """Return an event that is set when that many more requests have arrived.
+
+    Replies slow down soon after, so that a busy machine still stops the build before its end.
+    """
     reached, goal = threading.Event(), len(server.requests) + count
 
     def script(prompt):
         if len(server.requests) >= goal:
             reached.set()
+        if goal < len(server.requests) <= goal + 2 * WORKERS:
+            time.sleep(0.5)
         return reader(prompt)
 
     server.script = script
