@@ -25,7 +25,7 @@ from kg_llamaindex.extraction.strategy import Strategy
 from kg_llamaindex.keys import digest
 from kg_llamaindex.providers.chat import Chat
 from kg_llamaindex.providers.requests import Ask, Request
-from kg_llamaindex.providers.specs import open_llm
+from kg_llamaindex.providers.specs import open_llm, runs_locally
 from kg_llamaindex.schema.graph_schema import GraphSchema
 from kg_llamaindex.schema.reply_models import reply_model
 
@@ -75,7 +75,7 @@ class TypedPathExtractor(SchemaLLMPathExtractor):
             raise InputError("num_workers and max_triplets_per_chunk must be at least 1.")
         model = open_llm(llm) if isinstance(llm, str) else llm
         fallback = open_llm(fallback_llm) if isinstance(fallback_llm, str) else fallback_llm
-        is_local = getattr(model, "is_local", False)
+        is_local = runs_locally(model)
         super().__init__(
             llm=model,
             strict=False,

@@ -24,7 +24,7 @@ class Listing(NamedTuple):
 
 def read_listing(reply: Reply, keys: Sequence[str]) -> Listing:
     """Return the lists named by `keys`, or raise `ReplyError` if the reply has none."""
-    text = reply.text.rpartition("</think>")[2]
+    text = reply.after_reasoning
     if not reply.truncated:
         for candidate in (text, _TRAILING_COMMA.sub(lambda found: found[1] or "", text)):
             if (lists := _last_object(candidate, keys)) is not None:

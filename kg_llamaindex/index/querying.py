@@ -18,6 +18,7 @@ from llama_index.core.schema import NodeWithScore, QueryBundle
 from kg_llamaindex.errors import InputError
 from kg_llamaindex.index.core import IndexCore
 from kg_llamaindex.providers.chat import Chat
+from kg_llamaindex.providers.specs import runs_locally
 from kg_llamaindex.retrieval.answering import CitedQueryEngine
 from kg_llamaindex.retrieval.citations import Citation
 from kg_llamaindex.retrieval.communities import Overview
@@ -70,16 +71,15 @@ class QueryingIndex(IndexCore):
 
         With `whole_corpus`, it answers from summaries of the graph's communities.
         """
+        if whole_corpus and options:
+            raise InputError(f"Summaries cover everything, so leave out {', '.join(options)}.")
+        model = self._model(llm)
         if whole_corpus:
-            if options:
-                raise InputError(f"Summaries cover everything, so leave out {', '.join(options)}.")
-            model = self._model(llm)
-            workers = 1 if hasattr(model, "is_local") else self._setup.num_workers
+            workers = 1 if runs_locally(model) else self._setup.num_workers
             chat = Chat(model, concurrency=workers)
             return CitedQueryEngine(
                 Overview(self._backend, chat, workers), chat, streaming=streaming
             )
-        model = self._model(llm)
         is_stock = options.get("sub_retrievers") is not None or not options.get(
             "include_text", True
         )

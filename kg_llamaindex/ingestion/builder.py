@@ -25,6 +25,7 @@ from kg_llamaindex.ingestion.report import Report
 from kg_llamaindex.ingestion.review import review
 from kg_llamaindex.ingestion.setup import Setup
 from kg_llamaindex.ingestion.writing import BatchWriter
+from kg_llamaindex.providers.specs import runs_locally
 from kg_llamaindex.providers.usage import Meter
 from kg_llamaindex.stores.sqlite.database import IN_MEMORY
 from kg_llamaindex.stores.sqlite.store import SQLiteBackend
@@ -68,7 +69,8 @@ class Build:
             result = Estimator(stored, self._backend, self._work, embedder, self._meter).run(
                 self._items
             )
-        result.removed = self._backend.read(self._pruner.gone) if self._pruner else []
+        if self._pruner:
+            result.removed.extend(self._backend.read(self._pruner.gone))
         return result
 
     def run(self, progress: Progress) -> Report:
@@ -81,7 +83,7 @@ class Build:
         logger.info("%sSchema: %s. Embeddings: %s.", how, settings.schema.name, settings.embedder)
         if (
             work.extractor
-            and hasattr(work.extractor.llm, "is_local")
+            and runs_locally(work.extractor.llm)
             and work.extractor.strategy != "scored"
         ):
             logger.warning(
@@ -105,7 +107,7 @@ class Build:
         return report
 
     def _check_budget(self) -> None:
-        chat = self._work.extractor._chat if self._work.extractor else self._work.verifier
+        chat = self._work.chat
         unpriced = [model.name for model in chat.transports if not model.price] if chat else []
         if self._meter.max_cost is not None and not self._meter.price and unpriced:
             raise InputError(
@@ -125,8 +127,10 @@ class Build:
             )
         if not settings.rules_on:
             report.notes.append("The rules are off. 'kg refilter' turns them on.")
-        is_alike = self._backend.peek(records.settings_of).embedder == settings.embedder
-        donor = self._backend if target is not self._backend and is_alike else None
+        can_lend = target is not self._backend and (
+            self._backend.peek(records.settings_of).embedder == settings.embedder
+        )
+        donor = self._backend if can_lend else None
         writer = BatchWriter(target, settings, setup.functions, embedder, self._meter, donor)
         pipeline = Pipeline(target, work, writer, progress, self._meter, self._backend.replies)
         pipeline.run(self._items)

@@ -1,7 +1,7 @@
 """Works out what a run would cost, with no model call and no write."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import partial
 from typing import Any
 
@@ -13,15 +13,15 @@ from kg_llamaindex.derivation.graph import passage_key
 from kg_llamaindex.ingestion.planning import Plan, plan
 from kg_llamaindex.ingestion.workers import ChunkWork
 from kg_llamaindex.providers.requests import Request
-from kg_llamaindex.providers.usage import Meter, count_tokens
+from kg_llamaindex.providers.usage import Meter, Usage, count_tokens
 
 _REPLY_TOKENS_FOR_EACH_OF_TEXT = 2
 """A guess: only the model knows how many facts a chunk holds."""
 
 
-@dataclass
-class Estimate:
-    """What a run would do. `cost` is in dollars, and is None if the model's price is not known.
+@dataclass(frozen=True)
+class Estimate(Usage):
+    """What a run would do, and the usage that it would have.
 
     It is `rough` where later requests depend on earlier replies, and so had to be guessed.
     """
@@ -29,12 +29,6 @@ class Estimate:
     documents: int = 0
     unchanged: int = 0
     chunks: int = 0
-    calls: int = 0
-    cached: int = 0
-    input_tokens: int = 0
-    output_tokens: int = 0
-    embedding_tokens: int = 0
-    cost: float | None = 0.0
     rough: bool = False
     failures: list[Failure] = field(default_factory=list)
     removed: list[str] = field(default_factory=list)
@@ -58,20 +52,26 @@ class Estimator:
         """Return the totals."""
         extractor = self._work.extractor
         is_exact = extractor is not None and extractor.strategy == "joint"
-        result = Estimate(rough=not is_exact or bool(self._work.verifier or self._work.others))
+        documents = unchanged = chunks = 0
+        failures = []
         for item in items:
             if isinstance(item, Failure):
-                result.failures.append(item)
+                failures.append(item)
                 continue
             planned = self._stored.peek(partial(plan, source=item, work=self._work))
-            result.documents += 1
-            result.unchanged += planned.unchanged
-            result.chunks += len(planned.todo)
+            documents += 1
+            unchanged += planned.unchanged
+            chunks += len(planned.todo)
             if not planned.unchanged:
                 self._count(planned)
-        for name, value in vars(self._meter.usage).items():
-            setattr(result, name, value)
-        return result
+        return Estimate(
+            **asdict(self._meter.usage),
+            documents=documents,
+            unchanged=unchanged,
+            chunks=chunks,
+            rough=not is_exact or bool(self._work.verifier or self._work.others),
+            failures=failures,
+        )
 
     def _count(self, planned: Plan) -> None:
         source = planned.source
@@ -89,7 +89,7 @@ class Estimator:
             self._meter.record_embedding(self._embedder, sum(map(count_tokens, new)))
 
     def _count_request(self, request: Request, reply: int) -> None:
-        chat = self._work.extractor._chat if self._work.extractor else self._work.verifier
+        chat = self._work.chat
         assert chat
         transport, key = chat.transport, request.key(chat.transport.name)
         if key in self._asked or self._replies.get(key, ""):

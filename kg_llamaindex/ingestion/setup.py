@@ -179,7 +179,7 @@ class Setup:
             llm
             if llm is None or isinstance(llm, str)
             else "local"
-            if hasattr(llm, "is_local")
+            if specs.runs_locally(llm)
             else None
         )
         return specs.embedder_name(specs.default_embedder(spec))

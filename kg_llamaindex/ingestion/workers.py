@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import msgspec
 from llama_index.core.schema import BaseNode, TextNode, TransformComponent
@@ -51,6 +52,15 @@ class ChunkWork:
         return self.extractor._chat.transport.name if self.extractor else None
 
     @property
+    def chat(self) -> Chat | None:
+        """The model that we ask ourselves, if any."""
+        return self.extractor._chat if self.extractor else self.verifier
+
+    @cached_property
+    def _fingerprints(self) -> list[str]:
+        return list(map(_fingerprint, self.others))
+
+    @property
     def workers(self) -> int:
         """How many chunks to work on at once."""
         return self.extractor.num_workers if self.extractor else 4
@@ -90,7 +100,7 @@ class ChunkWork:
     ) -> Extraction:
         """Their replies are out of sight, so what they made of them is cached instead."""
         uses_model = any(hasattr(other, "llm") for other in self.others)
-        key = digest(text, *map(_fingerprint, self.others))
+        key = digest(text, *self._fingerprints)
         if uses_model and (held := cache.get(key, document)):
             return msgspec.json.decode(held, type=Extraction)
         said = self._run_others(chunk_id, text)

@@ -43,9 +43,14 @@ class Reply(Data, frozen=True):
     input_tokens: int = 0
     output_tokens: int = 0
 
+    @property
+    def after_reasoning(self) -> str:
+        """The text that follows any reasoning."""
+        return self.text.rpartition("</think>")[2]
+
     def probability_of_yes(self) -> float:
         """Weigh Yes against No. A model that gives no probabilities scores 1 or 0 by its word."""
-        said = self.text.rpartition("</think>")[2].strip(" \n*\"'").lower()
+        said = self.after_reasoning.strip(" \n*\"'").lower()
         word = "yes" if said.startswith("yes") else "no" if said.startswith("no") else ""
         weights = {"yes": 0.0, "no": 0.0}
         for token, logprob in self.first_token or ((word, 0.0),):

@@ -28,6 +28,11 @@ def default_embedder(llm: str | None) -> str:
     return OPENAI_EMBEDDER if (llm or default_llm()).lower().startswith("openai:") else "local"
 
 
+def runs_locally(llm: object) -> bool:
+    """Tell the built-in model from others, without importing the extra that it needs."""
+    return bool(getattr(llm, "is_local", False))
+
+
 def embedder_name(spec: str) -> str:
     """Return the full name of an embedding model, as a store remembers it."""
     provider, _, model = spec.partition(":")

@@ -11,6 +11,7 @@ from kg_llamaindex.errors import KgError
 from kg_llamaindex.providers.faults import FinalReplyError, TooLongError, classify
 from kg_llamaindex.providers.prices import price_of
 from kg_llamaindex.providers.requests import Reply, Request
+from kg_llamaindex.providers.specs import runs_locally
 from kg_llamaindex.providers.usage import count_tokens
 
 _TOKENS_AROUND_A_MESSAGE = 6
@@ -34,7 +35,7 @@ class Transport:
         )
         self.llm = _prepared(llm) if self.is_openai else llm
         self.name = str(getattr(llm, "model", None) or self.llm.metadata.model_name)
-        self.price = (0.0, 0.0) if hasattr(llm, "is_local") else price_of(self.name)
+        self.price = (0.0, 0.0) if runs_locally(llm) else price_of(self.name)
         self._refused: set[str] = set()
 
     def send(self, request: Request) -> Reply:
@@ -71,7 +72,7 @@ class Transport:
         total = sum(count(message.content or "") + _TOKENS_AROUND_A_MESSAGE for message in messages)
         # OpenAI shows the reply's schema to the model. Most other servers make a grammar of it.
         is_hosted = "openai" in str(getattr(self.llm, "api_base", ""))
-        if "response_format" in options and is_hosted and not hasattr(self.llm, "is_local"):
+        if "response_format" in options and is_hosted and not runs_locally(self.llm):
             total += count(json.dumps(request.json_schema, separators=(",", ":")))
         return int(total)
 
@@ -113,7 +114,7 @@ class Transport:
             options["max_tokens"] = request.max_tokens
         if "temperature" in refused:
             options["temperature"] = 1
-        if request.grammar and hasattr(self.llm, "is_local"):
+        if request.grammar and runs_locally(self.llm):
             options["extra_body"] = {"grammar": request.grammar}
         if request.logprobs and "logprobs" not in refused:
             options |= {"logprobs": True, "top_logprobs": 10}

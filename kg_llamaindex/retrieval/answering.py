@@ -18,6 +18,7 @@ from llama_index.core.schema import NodeWithScore, QueryBundle
 from kg_llamaindex.errors import ReplyError
 from kg_llamaindex.providers.chat import Chat
 from kg_llamaindex.providers.requests import Reply, Request
+from kg_llamaindex.providers.specs import runs_locally
 from kg_llamaindex.retrieval.citations import Citation, Citing
 from kg_llamaindex.retrieval.context import laid_out, room_for_quotes
 from kg_llamaindex.retrieval.retriever import checked_question
@@ -98,7 +99,7 @@ class CitedQueryEngine(BaseQueryEngine):
         """Return what to ask, or None if the quotes cannot answer the question."""
         if not quotes:
             return None
-        if not hasattr(self._chat.transport.llm, "is_local"):
+        if not runs_locally(self._chat.transport.llm):
             prompt = f"{background}Sources:\n{laid_out(quotes)}\n\nQuestion: {question}"
             return Request((("system", _INSTRUCTIONS), ("user", prompt)))
         # A small model cites wrong numbers and seldom declines. So it gets plain text, is first

@@ -135,6 +135,6 @@ def _quotes(
 
 
 def _text(reply: Reply) -> str:
-    if not (text := " ".join(reply.text.rpartition("</think>")[2].split())):
+    if not (text := " ".join(reply.after_reasoning.split())):
         raise ReplyError("The model's summary was empty. Ask again, or use another model.")
     return text

@@ -17,6 +17,7 @@ from kg_llamaindex.derivation.records import Header
 from kg_llamaindex.documents.sentences import sentence_spans
 from kg_llamaindex.errors import InputError
 from kg_llamaindex.grounding.words import terms
+from kg_llamaindex.providers.specs import runs_locally
 from kg_llamaindex.providers.usage import count_tokens
 from kg_llamaindex.retrieval.citations import Citation
 from kg_llamaindex.stores import views
@@ -46,7 +47,7 @@ def room_for_quotes(llm: LLM, rest_of_prompt: str) -> int:
             f"The question leaves no room for sources in the model's {window} tokens. "
             "Shorten it, or use a model with a larger context window."
         )
-    return min(room, _LOCAL_TOKENS if hasattr(llm, "is_local") else _MOST_TOKENS)
+    return min(room, _LOCAL_TOKENS if runs_locally(llm) else _MOST_TOKENS)
 
 
 def choose_quotes(
