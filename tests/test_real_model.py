@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from kg_llamaindex.providers.specs import open_llm
+from kg_llamaindex.providers.local import hub
+from kg_llamaindex.providers.specs import LOCAL_LLM, open_llm
 
 pytestmark = pytest.mark.model
 
@@ -46,3 +47,12 @@ def test_the_dry_run_counts_the_tokens_that_the_model_reads(kg, tmp_path):
     real = json.loads(kg(*build).out)["usage"]["input_tokens"]
     estimate = json.loads(kg(*build, "--dry-run", "--store", "new.db").out)["input_tokens"]
     assert estimate == pytest.approx(real, rel=0.1)
+
+
+def test_the_size_of_a_download_is_said_before_it_starts(monkeypatch, caplog):
+    said = []
+    monkeypatch.setattr(hub, "cached", lambda repo, name: None)
+    monkeypatch.setattr(hub, "hf_hub_download", lambda repo, name: said.append(caplog.text) or name)
+    with caplog.at_level("INFO", "kg_llamaindex"):
+        hub.fetch(LOCAL_LLM, ["model.safetensors"])
+    assert f"Downloading {LOCAL_LLM} (3.4 GB)" in said[0]

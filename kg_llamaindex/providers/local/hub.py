@@ -4,20 +4,26 @@ import logging
 from collections.abc import Sequence
 from pathlib import Path
 
-from huggingface_hub import HfApi, hf_hub_download, try_to_load_from_cache
+from huggingface_hub import (
+    HfApi,
+    get_hf_file_metadata,
+    hf_hub_download,
+    hf_hub_url,
+    try_to_load_from_cache,
+)
 
 from kg_llamaindex.errors import ModelError
 
 logger = logging.getLogger(__name__)
 
 
-def list_files(repo: str) -> dict[str, int]:
-    """Return the size in bytes of each file in a repository."""
+def list_files(repo: str) -> list[str]:
+    """Return the names of the files in a repository."""
     try:
-        files = HfApi().model_info(repo, files_metadata=True).siblings or []
+        files = HfApi().model_info(repo).siblings or []
     except Exception as error:
         raise _unavailable(repo, error) from None
-    return {file.rfilename: file.size or 0 for file in files}
+    return [file.rfilename for file in files]
 
 
 def cached(repo: str, name: str) -> Path | None:
@@ -31,15 +37,16 @@ def cached(repo: str, name: str) -> Path | None:
 
 def fetch(repo: str, names: Sequence[str]) -> list[Path]:
     """Return the files' paths, downloading those that are not here yet."""
-    if missing := [name for name in names if not cached(repo, name)]:
-        sizes = list_files(repo)
-        if absent := [name for name in missing if name not in sizes]:
-            raise ModelError(f"{repo} has no {absent[0]}. Choose a repository that does.")
-        megabytes = sum(sizes[name] for name in missing) / 1e6
+    missing = [name for name in names if not cached(repo, name)]
+    if missing and (absent := sorted(set(missing).difference(list_files(repo)))):
+        raise ModelError(f"{repo} has no {absent[0]}. Choose a repository that does.")
+    try:
+        # A mirror's listing may lack sizes, so each file is asked for its own.
+        sizes = (get_hf_file_metadata(hf_hub_url(repo, name)).size for name in missing)
+        megabytes = sum(size or 0 for size in sizes) / 1e6
         if megabytes >= 1:
             size = f"{megabytes / 1000:.1f} GB" if megabytes > 1000 else f"{megabytes:.0f} MB"
             logger.info("Downloading %s (%s). This happens once.", repo, size)
-    try:
         return [cached(repo, name) or Path(hf_hub_download(repo, name)) for name in names]
     except Exception as error:
         raise _unavailable(repo, error) from None
