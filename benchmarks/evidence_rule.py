@@ -13,6 +13,8 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
+from text2kgbench import read_lines
+
 from kg_llamaindex import EvidenceGraphIndex, GraphSchema
 
 SCHEMA = GraphSchema(name="evidence", rules=["no_self_loops", "evidence"])
@@ -39,11 +41,6 @@ def kept_claims(records):
     return kept
 
 
-def read_lines(folder):
-    lines = (line for file in sorted(folder.iterdir()) for line in file.read_text().splitlines())
-    return {item["id"]: item for item in map(json.loads, filter(str.strip, lines))}
-
-
 def comparable(triple):
     return tuple(re.sub(r"[\s_\"']", "", str(part).lower()) for part in triple)
 
@@ -60,8 +57,8 @@ def scores(predicted, gold):
 
 def load_text2kg(data, folder, model):
     root = data / folder / "dbpedia_webnlg"
-    sentences = read_lines(root / "ground_truth")
-    replies = read_lines(root / "baselines" / model / "llm_responses")
+    sentences = read_lines(*sorted((root / "ground_truth").iterdir()))
+    replies = read_lines(*sorted((root / "baselines" / model / "llm_responses").iterdir()))
     gold = {
         id_: {comparable((t["sub"], t["rel"], t["obj"])) for t in item["triples"]}
         for id_, item in sentences.items()

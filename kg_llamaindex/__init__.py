@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from kg_llamaindex.claims import Flag, Objection
     from kg_llamaindex.errors import InputError, KgError, ModelError, SchemaError, StoreError
+    from kg_llamaindex.evaluation.configuration import Configuration
     from kg_llamaindex.extraction.extractor import TypedPathExtractor
     from kg_llamaindex.index.evidence_index import EvidenceGraphIndex
     from kg_llamaindex.retrieval.retriever import GraphRetriever
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Candidate",
+    "Configuration",
     "EvidenceGraphIndex",
     "Flag",
     "GraphRetriever",
@@ -37,6 +39,7 @@ __all__ = [
 _MODULES = {
     "claims": ("Flag", "Objection"),
     "errors": ("InputError", "KgError", "ModelError", "SchemaError", "StoreError"),
+    "evaluation.configuration": ("Configuration",),
     "extraction.extractor": ("TypedPathExtractor",),
     "index.evidence_index": ("EvidenceGraphIndex",),
     "retrieval.retriever": ("GraphRetriever",),

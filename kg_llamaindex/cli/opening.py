@@ -67,6 +67,16 @@ def open_index(options: Namespace, *, create: bool = False, **more: Any) -> Evid
     return EvidenceGraphIndex.from_existing(store, **set_ones | more)
 
 
+def output_path(given: str, options: Namespace) -> Path:
+    """Return a file to write, having checked it before any long work."""
+    path = Path(given).expanduser()
+    if path.resolve() == Path(options.store or DEFAULT_PATH).expanduser().resolve():
+        raise InputError(f"{given} is the store itself. Write to another file.")
+    if path.is_dir() or not path.parent.is_dir():
+        raise InputError(f"Cannot write {given}. Name a file in a folder that exists.")
+    return path
+
+
 def language_model(spec: str | None) -> LLM | str | None:
     """Return a model's spec, or for Ollama the model on the server that OLLAMA_HOST names."""
     if not spec or not spec.lower().startswith("ollama:"):

@@ -33,6 +33,7 @@ def build_parser() -> Parser:
     _asking(add)
     _exploring(add)
     _inspecting(add)
+    _evaluating(add)
     return parser
 
 
@@ -49,12 +50,9 @@ def _writing(add: AddCommand) -> None:
         command.add_argument(
             "--chunk-size", type=_positive, metavar="N", help="most characters; default: 2000"
         )
-    build.add_argument("--strategy", choices=["auto", "joint", "two-pass", "scored"])
+    _extraction(build)
     build.add_argument("--context", metavar="TEXT", help="background for every prompt")
     build.add_argument("--entities", metavar="FILE.jsonl", help="find relations among these only")
-    build.add_argument(
-        "--workers", type=_positive, metavar="N", help="requests at once; default: 4"
-    )
     build.add_argument("--fallback-llm", metavar="SPEC", help="for chunks that --llm fails on")
     build.add_argument("--root", metavar="FOLDER", help="make document ids relative to this")
     build.add_argument("--prune", action="store_true", help="drop documents whose files are gone")
@@ -130,9 +128,52 @@ def _inspecting(add: AddCommand) -> None:
     export = add("export", "inspecting:export", "Write the graph with its evidence.")
     export.add_argument("--format", choices=["jsonl", "text"], default="jsonl")
     export.add_argument("--output", "-o", metavar="FILE", help="default: standard output")
-    schema = add("schema", "schemas:run", "List the built-in schemas, or show or check one.")
-    schema.add_argument("action", choices=["list", "show", "check"])
-    schema.add_argument("name", metavar="NAME|FILE", nargs="?", help="default: the store's")
+
+
+def _evaluating(add: AddCommand) -> None:
+    schema = add("schema", "schemas:run", "List, show, check or suggest schemas.")
+    schema.add_argument("action", choices=["list", "show", "check", "suggest"])
+    schema.add_argument(
+        "names",
+        metavar="NAME|FILE",
+        nargs="*",
+        help="a schema or, for suggest, sample documents; default: the store's",
+    )
+    schema.add_argument("--schema", metavar="NAME|FILE", help="suggest additions to this one")
+    schema.add_argument(
+        "--max-chunks", type=_positive, default=40, metavar="N", help="to read; default: 40"
+    )
+    schema.add_argument("--min-count", type=_positive, metavar="N", help="to suggest a type")
+    _llm(schema)
+
+    compare = add("compare", "comparing:compare", "Compare strict and non-strict configurations.")
+    compare.add_argument("--live", action="store_true", help="extract again for each")
+    compare.add_argument("--gold", metavar="FILE.jsonl", help="true facts, as for kg import")
+    compare.add_argument(
+        "--questions", metavar="FILE.jsonl", help="with the documents that answer them"
+    )
+    compare.add_argument("--html", metavar="FILE", help="also write a report")
+    compare.add_argument("--schema", metavar="NAME|FILE", help="default: the store's")
+    for flag, value in (("schema", "NAME|FILE"), ("rules", "RULE,RULE=VALUE"), ("llm", "SPEC")):
+        compare.add_argument(
+            f"--with-{flag}", action="append", default=[], metavar=value, help="add a configuration"
+        )
+    compare.add_argument("--sample", type=_positive, metavar="N", help="use this many documents")
+    compare.add_argument("--top-k", type=_positive, default=5, metavar="N", help="default: 5")
+    compare.add_argument("--max-tokens", type=_positive, metavar="N", help="stop at this many")
+    _llm(compare)
+    _extraction(compare)
+
+
+def _extraction(command: Parser) -> None:
+    command.add_argument("--strategy", choices=["auto", "joint", "two-pass", "scored"])
+    _workers(command)
+
+
+def _workers(command: Parser) -> None:
+    command.add_argument(
+        "--workers", type=_positive, metavar="N", help="requests at once; default: 4"
+    )
 
 
 def _schema(command: Parser) -> None:

@@ -2,16 +2,21 @@
 
 from argparse import Namespace
 
-import yaml
-
 from kg_llamaindex.cli import terminal
 from kg_llamaindex.cli.main import DONE
 from kg_llamaindex.cli.opening import open_index
+from kg_llamaindex.documents.files import find_files, read_files
+from kg_llamaindex.errors import InputError
 from kg_llamaindex.schema.graph_schema import GraphSchema, builtin_schemas
 
 
 def run(options: Namespace) -> int:
-    """List, show or check."""
+    """List, show, check or suggest."""
+    if options.action == "suggest":
+        return _suggest(options)
+    if len(options.names) > 1:
+        raise InputError(f"'kg schema {options.action}' takes one schema. Name only one.")
+    name = next(iter(options.names), options.schema)
     if options.action == "list":
         described = [_described(GraphSchema.load(name)) for name in builtin_schemas()]
         if options.json:
@@ -20,23 +25,33 @@ def run(options: Namespace) -> int:
             columns = ["name", "entities", "relations", "description"]
             terminal.table(columns, ([row[key] or "any" for key in columns] for row in described))
         return DONE
-    if options.name:
-        schema = GraphSchema.load(options.name)
+    if name:
+        schema = GraphSchema.load(name)
     else:
         with open_index(options) as index:
             schema = index.schema
     if options.action == "check":
         _check(schema, options.json)
         return DONE
-    content = schema.model_dump(mode="json", exclude_defaults=True)
     if options.json:
-        terminal.emit(content)
-    elif file := builtin_schemas().get(options.name or ""):
+        terminal.emit(schema.model_dump(mode="json", exclude_defaults=True))
+    elif file := builtin_schemas().get(name or ""):
         terminal.say(file.read_text(encoding="utf-8"), end="")
     else:
-        rules = ((rule.pop("name"), rule) for rule in content.pop("rules", ()))
-        content["rules"] = [{name: more} if more else name for name, more in rules]
-        text = yaml.safe_dump(content, sort_keys=False, allow_unicode=True, default_flow_style=None)
+        terminal.say(schema.to_yaml(), end="")
+    return DONE
+
+
+def _suggest(options: Namespace) -> int:
+    paths = options.names
+    documents = read_files(find_files(paths)) if paths else None
+    with open_index(options, create=bool(paths)) as index:
+        text = index.suggest_schema(
+            documents, max_chunks=options.max_chunks, min_count=options.min_count
+        )
+    if options.json:
+        terminal.emit({"yaml": text})
+    else:
         terminal.say(text, end="")
     return DONE
 

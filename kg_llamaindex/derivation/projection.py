@@ -1,12 +1,13 @@
 """One document's part of the graph, given the entity that each of its refs belongs to."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from kg_llamaindex.claims import Code, Evidence, Mention, Objection, Rejection, Source
+from kg_llamaindex.claims import Chunk, Code, Evidence, Mention, Objection, Rejection, Source
 from kg_llamaindex.derivation.graph import (
     EdgeId,
     Passage,
@@ -21,6 +22,7 @@ from kg_llamaindex.derivation.records import Ledger, Share, encode
 from kg_llamaindex.grounding.words import terms
 from kg_llamaindex.keys import digest
 from kg_llamaindex.resolution.refs import Ref, is_scoped
+from kg_llamaindex.rules.candidate import Candidate
 from kg_llamaindex.rules.judge import rejected
 from kg_llamaindex.schema.graph_schema import GraphSchema
 
@@ -37,6 +39,7 @@ class Projection(NamedTuple):
     rejections: list[Rejection]
 
 
+@lru_cache(maxsize=65536)
 def entity_key(root: Ref) -> str:
     """Return the key of the entity that a ref names."""
     return digest(root)
@@ -46,7 +49,7 @@ def project(reading: Reading, roots: Mapping[Ref, Ref], schema: GraphSchema) -> 
     """Apply the rules that need resolved entities, and lay out the document's rows."""
     source = reading.source
     keys = {ref: entity_key(root) for ref, root in roots.items()}
-    evidence, occurrences, rejections = _edges(reading, roots, keys, schema)
+    evidence, occurrences, rejections = _edges(reading, roots, schema)
     shares, mentions = _entities(reading, keys)
     passages = _passages(source, evidence)
     counts = Counter(REJECTED + rejection.code for rejection in rejections)
@@ -72,32 +75,42 @@ def project(reading: Reading, roots: Mapping[Ref, Ref], schema: GraphSchema) -> 
     return Projection(ledger, passages, evidence, rejections + reading.judgement.rejected_entities)
 
 
+def placed(
+    reading: Reading, roots: Mapping[Ref, Ref], schema: GraphSchema
+) -> Iterator[tuple[Chunk, Candidate, EdgeId | Rejection]]:
+    """Yield each claim with its edge, or with its rejection, now that its ends are resolved."""
+    named, loops = reading.naming.named, schema.rule("no_self_loops")
+    for chunk, claim, rejection in reading.judgement.rulings:
+        if rejection:
+            yield chunk, claim, rejection
+            continue
+        source = roots[named[claim.source.name, claim.source.type].ref]
+        target = roots[named[claim.target.name, claim.target.type].ref]
+        if loops and source == target and claim.type not in loops.skip:
+            reason = f"{claim.source.name!r} and {claim.target.name!r} are one entity."
+            loop = Objection(Code.SELF_REFERENTIAL, reason)
+            if loops.action == "reject":
+                yield chunk, claim, rejected(claim, loop, loops.name)
+                continue
+            if all(flag.code != loop.code for flag in claim.flags):
+                claim = replace(claim, flags=(*claim.flags, loop))
+        if source > target and schema.relation(claim.type).symmetric:
+            source, target = target, source
+        yield chunk, claim, EdgeId(entity_key(source), claim.type, entity_key(target))
+
+
 def _edges(
-    reading: Reading, roots: Mapping[Ref, Ref], keys: Mapping[Ref, str], schema: GraphSchema
+    reading: Reading, roots: Mapping[Ref, Ref], schema: GraphSchema
 ) -> tuple[dict[EdgeId, list[Evidence]], Counter[EdgeId], list[Rejection]]:
     found: dict[EdgeId, list[Evidence]] = defaultdict(list)
     occurrences: Counter[EdgeId] = Counter()
     rejections = []
-    named, loops = reading.naming.named, schema.rule("no_self_loops")
-    for chunk, claim, rejection in reading.judgement.rulings:
-        if rejection:
-            rejections.append(rejection)
-            continue
-        source = named[claim.source.name, claim.source.type].ref
-        target = named[claim.target.name, claim.target.type].ref
-        if loops and keys[source] == keys[target] and claim.type not in loops.skip:
-            reason = f"{claim.source.name!r} and {claim.target.name!r} are one entity."
-            loop = Objection(Code.SELF_REFERENTIAL, reason)
-            if loops.action == "reject":
-                rejections.append(rejected(claim, loop, loops.name))
-                continue
-            if all(flag.code != loop.code for flag in claim.flags):
-                claim = replace(claim, flags=(*claim.flags, loop))
-        if roots[source] > roots[target] and schema.relation(claim.type).symmetric:
-            source, target = target, source
-        edge = EdgeId(keys[source], claim.type, keys[target])
-        found[edge] += evidence_of(reading.source, chunk, claim, schema.max_quote_length)
-        occurrences[edge] += 1
+    for chunk, claim, outcome in placed(reading, roots, schema):
+        if isinstance(outcome, Rejection):
+            rejections.append(outcome)
+        else:
+            found[outcome] += evidence_of(reading.source, chunk, claim, schema.max_quote_length)
+            occurrences[outcome] += 1
     return {edge: _distinct(items) for edge, items in found.items()}, occurrences, rejections
 
 

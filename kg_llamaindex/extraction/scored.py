@@ -5,9 +5,11 @@ from collections.abc import Iterator, Sequence
 from itertools import permutations
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from kg_llamaindex.claims import Claim, Code, Extraction, Mention, Objection, Span
 from kg_llamaindex.documents.sentences import sentence_spans
-from kg_llamaindex.extraction.spotting import Spotter
+from kg_llamaindex.extraction.spotting import Spotted, Spotter
 from kg_llamaindex.extraction.strategy import joined
 from kg_llamaindex.grounding.cues import find_cues
 from kg_llamaindex.grounding.definitions import defined_names
@@ -16,14 +18,20 @@ from kg_llamaindex.grounding.negation import denial
 from kg_llamaindex.grounding.words import terms
 from kg_llamaindex.providers.requests import Ask, Reply, Request
 from kg_llamaindex.schema.graph_schema import GraphSchema
+from kg_llamaindex.schema.parts import RelationType
 from kg_llamaindex.schema.spelling import in_words
 
 THRESHOLD = 0.6
+UNWORDED = 0.1
+"""What a candidate loses if the sentence has none of its relation's words."""
 MAX_CANDIDATES = 16
 """For one sentence. Those whose ends stand closest to the relation's words are asked first."""
 
 _USUAL_CANDIDATES = 3
 _WORTH_RECORDING = 0.5
+_ASKS_WHEN = re.compile(r"\b(?:date|year|time|when)\b")
+_SHARED_START = 5
+"""Letters that tie a relation's word to the text's, as "director" to "directed"."""
 _OPENS_WITH_REFERENCE = re.compile(
     r"(?:[^,]{1,30}, |In \d{4} )?(?:(?P<person>he|she|his|her)|its?|the (?:company|firm))\b", re.I
 )
@@ -34,6 +42,7 @@ class _Candidate(NamedTuple):
     source: int
     type: str
     target: int
+    is_worded: bool
 
 
 def weighing(text: str, statement: str) -> Request:
@@ -55,16 +64,18 @@ class Scored:
     def extract(self, text: str, title: str, ask: Ask) -> Extraction:
         """Return the claims of a chunk, one sentence at a time."""
         parts = []
-        earlier: list[tuple[int, Mention]] = []
+        earlier: list[tuple[int, Spotted]] = []
         for start, end in _worth_reading(text):
             sentence = text[start:end]
-            mentions = _without_aliases(self._spotter.spot(sentence, ask), sentence)
+            names = _without_aliases(self._spotter.spot(sentence, ask), sentence)
             window = start
-            if referent := _referent(sentence, earlier, mentions):
-                window, mentions = referent[0], [referent[1], *mentions]
-            parts.append(self._weigh(text, (window, end), start, mentions, ask))
-            earlier = [(window, m) for m in mentions[:1]] + [(start, m) for m in mentions[1:]]
-            earlier = [(at, mention) for at, mention in earlier if end - at < 500]
+            if referent := _referent(sentence, earlier, names):
+                window, names = referent[0], [referent[1], *names]
+            parts.append(self._weigh(text, (window, end), start, names, ask))
+            typed = zip(parts[-1].mentions, names, strict=True)
+            names = [Spotted(m, [m.type or ""], name.is_date) for m, name in typed]
+            earlier = [(window, n) for n in names[:1]] + [(start, n) for n in names[1:]]
+            earlier = [(at, name) for at, name in earlier if end - at < 500]
         return joined(parts)
 
     def forecast(self, text: str, title: str) -> list[Request]:
@@ -75,59 +86,92 @@ class Scored:
         return [*map(self._spotter.request, sentences), *weighings]
 
     def _weigh(
-        self, text: str, window: Span, start: int, mentions: Sequence[Mention], ask: Ask
+        self, text: str, window: Span, start: int, names: Sequence[Spotted], ask: Ask
     ) -> Extraction:
         sentence, passage = text[start : window[1]], text[window[0] : window[1]]
-        candidates = sorted(self._candidates(sentence, mentions))
+        mentions, types = [name.mention for name in names], [name.types for name in names]
+        candidates = sorted(self._candidates(sentence, names))
         scores = []
-        for _, source, label, target in candidates[:MAX_CANDIDATES]:
+        for _, source, label, target, is_worded in candidates[:MAX_CANDIDATES]:
             statement = self._schema.statement(mentions[source].name, label, mentions[target].name)
             score = ask(weighing(passage, statement), Reply.probability_of_yes)
-            scores.append((score, source, label, target))
+            scores.append((score, 0 if is_worded else UNWORDED, source, label, target))
         claims, best = [], dict[frozenset[int], str]()
-        for score, source, label, target in sorted(scores, key=lambda row: -row[0]):
+        for score, loss, source, label, target in sorted(scores, key=lambda row: row[1] - row[0]):
             if score < _WORTH_RECORDING:
-                break
-            ends = mentions[source], mentions[target]
+                continue
+            ends, relation = (mentions[source], mentions[target]), self._schema.relation(label)
             pair, defect = frozenset((source, target)), None
-            cues = self._schema.relation(label).cues or in_words(label).split()[:1]
-            if score < THRESHOLD:
-                defect = Objection(Code.LOW_CONFIDENCE, f"P(yes) is {score}, under {THRESHOLD}.")
+            cues = relation.cues or in_words(label).split()[:1]
+            if score < (least := round(THRESHOLD + loss, 2)):
+                defect = Objection(Code.LOW_CONFIDENCE, f"P(yes) is {score}, under {least}.")
             elif objection := denial(sentence, cues, *ends, hypotheticals=False):
                 defect = objection
             elif pair in best:
                 defect = Objection(Code.LESS_SPECIFIC, f"{best[pair]!r} scored higher.")
             else:
                 best[pair] = self._schema.statement(ends[0].name, label, ends[1].name)
+                # Where several types fit a name, its best fact decides.
+                if fitting := _fitting(relation, types[source], types[target]):
+                    types[source], types[target] = fitting
             # Evidence reaches back only if an end is named there alone.
             span = (start, window[1]) if all(_at(sentence, end) >= 0 for end in ends) else window
             claims.append(Claim(source, label, target, (span,), score, defect=defect))
+        typed = tuple(replace(m, type=own[0]) for m, own in zip(mentions, types, strict=True))
         cut = len(candidates) - MAX_CANDIDATES
-        loss = f"{cut} of {len(candidates)} candidates in {sentence[:60]!r} were over the cap."
-        return Extraction(tuple(mentions), tuple(claims), losses=(loss,) if cut > 0 else ())
+        lost = f"{cut} of {len(candidates)} candidates in {sentence[:60]!r} were over the cap."
+        return Extraction(typed, tuple(claims), losses=(lost,) if cut > 0 else ())
 
-    def _candidates(self, sentence: str, mentions: Sequence[Mention]) -> Iterator[_Candidate]:
-        places = [max(0, _at(sentence, mention)) for mention in mentions]
+    def _candidates(self, sentence: str, names: Sequence[Spotted]) -> Iterator[_Candidate]:
+        places = [max(0, _at(sentence, name.mention)) for name in names]
         for label, relation in (self._schema.relations or {}).items():
-            wording = relation.cues or terms(self._schema.statement("", label, ""))
-            cues = [start for _, (start, _) in find_cues(sentence, wording, relation.not_cues)]
+            cues = self._cues(sentence, label)
             if relation.cues and not cues:
                 continue
-            for source, target in permutations(range(len(mentions)), 2):
-                one, other = mentions[source], mentions[target]
-                if one.defect or other.defect or not relation.allows(one.type, other.type):
+            asks_when = bool(_ASKS_WHEN.search(in_words(label)))
+            for source, target in permutations(range(len(names)), 2):
+                (one, ones, from_date), (other, others, to_date) = names[source], names[target]
+                if one.defect or other.defect or not _fitting(relation, ones, others):
                     continue
-                if relation.symmetric and source > target and relation.allows(other.type, one.type):
+                if relation.symmetric and source > target and _fitting(relation, others, ones):
                     continue
                 if one.name in other.name or other.name in one.name:
+                    continue
+                # Where the schema leaves an end open, dates go only where the wording leads.
+                if (from_date and not relation.source) or (
+                    not relation.target and to_date != asks_when and (asks_when or not cues)
+                ):
                     continue
                 here, there = places[source], places[target]
                 # The first name is usually the subject, however far off the verb is.
                 spread = (
                     abs(cue - there) + (abs(cue - here) if source else 0) // 2 for cue in cues
                 )
-                remoteness = min(spread, default=len(sentence) + abs(here - there))
-                yield _Candidate(remoteness, source, label, target)
+                unworded = len(sentence) * (1 if relation.target or to_date else 2) + abs(
+                    here - there
+                )
+                is_worded = bool(cues) or (asks_when and to_date)
+                yield _Candidate(min(spread, default=unworded), source, label, target, is_worded)
+
+    def _cues(self, sentence: str, label: str) -> list[int]:
+        """Return where the relation's cues stand or, if it has none, the words that state it."""
+        relation = self._schema.relation(label)
+        wording = relation.cues or terms(self._schema.statement("", label, ""))
+        found = [start for _, (start, _) in find_cues(sentence, wording, relation.not_cues)]
+        if relation.cues or relation.not_cues:
+            return found
+        starts = {word[:_SHARED_START] for word in wording if len(word) >= _SHARED_START}
+        spelled = re.finditer(r"\w+", sentence.lower())
+        return found + [word.start() for word in spelled if word[0][:_SHARED_START] in starts]
+
+
+def _fitting(
+    relation: RelationType, sources: Sequence[str], targets: Sequence[str]
+) -> tuple[list[str], list[str]] | None:
+    """Return those of each end's types that the relation takes, if both have some."""
+    ones = [kind for kind in sources if relation.allows(kind, None)]
+    others = [kind for kind in targets if relation.allows(None, kind)]
+    return (ones, others) if ones and others else None
 
 
 def _worth_reading(text: str) -> list[Span]:
@@ -140,24 +184,25 @@ def _at(sentence: str, mention: Mention) -> int:
     return " ".join(sentence.split()).find(mention.name)
 
 
-def _without_aliases(mentions: Sequence[Mention], sentence: str) -> list[Mention]:
+def _without_aliases(names: Sequence[Spotted], sentence: str) -> list[Spotted]:
     """Fold each name that the sentence defines for an earlier one into that one."""
-    kept: list[Mention] = []
-    for mention in mentions:
-        if not any(mention.name in other.aliases for other in kept):
-            aliases = tuple(defined_names(sentence, mention.name))
-            kept.append(Mention(mention.name, mention.type, aliases, defect=mention.defect))
+    kept: list[Spotted] = []
+    for name in names:
+        if not any(name.mention.name in other.mention.aliases for other in kept):
+            aliases = tuple(defined_names(sentence, name.mention.name))
+            kept.append(name._replace(mention=replace(name.mention, aliases=aliases)))
     return kept
 
 
 def _referent(
-    sentence: str, earlier: Sequence[tuple[int, Mention]], mentions: Sequence[Mention]
-) -> tuple[int, Mention] | None:
+    sentence: str, earlier: Sequence[tuple[int, Spotted]], names: Sequence[Spotted]
+) -> tuple[int, Spotted] | None:
     """Return what an opening pronoun most likely stands for, and where it was named."""
     if not (found := _OPENS_WITH_REFERENCE.match(sentence)):
         return None
-    for at, mention in earlier:
+    for at, name in earlier:
+        mention = name.mention
         is_person = kind_of(mention.type) is Kind.PERSON
         if is_person == bool(found["person"]) and not mention.name[:1].isdigit():
-            return None if any(m.name == mention.name for m in mentions) else (at, mention)
+            return None if any(n.mention.name == mention.name for n in names) else (at, name)
     return None

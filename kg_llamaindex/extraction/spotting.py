@@ -7,17 +7,19 @@ well when it lists names with their kinds in its own words, so the kinds are map
 import json
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from kg_llamaindex.claims import Mention
 from kg_llamaindex.errors import ReplyError
 from kg_llamaindex.extraction.items import read_mention
+from kg_llamaindex.extraction.sorting import Sorter, class_of
 from kg_llamaindex.grounding.names import Kind, kind_of
 from kg_llamaindex.grounding.naming import find_name
 from kg_llamaindex.grounding.references import is_description
-from kg_llamaindex.grounding.words import STOP_WORDS, UNSPACED, terms
+from kg_llamaindex.grounding.words import STOP_WORDS, UNSPACED
 from kg_llamaindex.providers.requests import Ask, Message, Reply, Request
 from kg_llamaindex.schema.graph_schema import GraphSchema
-from kg_llamaindex.schema.spelling import in_words, type_key
+from kg_llamaindex.schema.spelling import type_key
 
 _LISTING: tuple[Message, ...] = (
     (
@@ -45,35 +47,39 @@ _LISTING: tuple[Message, ...] = (
         "Quill (product); Java (technology); Baird Medal (award); 3 May 2010 (date); "
         "speech recognition (technology)",
     ),
-)
-_SORTING: tuple[Message, ...] = (
-    ("user", 'Which of these is closest in meaning to "spaniel": fruit, dog, metal, vehicle?'),
-    ("assistant", '{"type":"dog"}'),
-    ("user", 'Which of these is closest in meaning to "tram": fruit, dog, metal, vehicle?'),
-    ("assistant", '{"type":"vehicle"}'),
+    (
+        "user",
+        'The crime novel "The Long Shore" by Tom Reed and Ana Paz was translated from French.',
+    ),
+    (
+        "assistant",
+        "crime (genre); The Long Shore (novel); Tom Reed (person); Ana Paz (person); "
+        "French (language)",
+    ),
 )
 _ITEM = re.compile(r"\s*([^;\n]+?) \(([^();\n]{1,40})\)\s*(?:[;\n]|\.?$)")
 _NAMED = ("LOCATION", "PLACE", "DATE", "TIME", "TIMEPERIOD", "PARTY", "CASECITATION", "COURT")
 _CASE_NAME = re.compile(r"\w v\. \w")
 _POINTERS = re.compile(r"(?:Id|Ibid|slip op)\b")
-_NONE = "something else"
 _PIECE = re.compile(rf"[{UNSPACED}]|\w+|\S")
 _NOT_THINGS = frozenset(
     {"verb", "action", "adjective", "adverb", "pronoun", "number", "percentage"}
 )
 
 
+class Spotted(NamedTuple):
+    """A name with the types that may fit it. The mention has the likeliest."""
+
+    mention: Mention
+    types: Sequence[str]
+    is_date: bool = False
+
+
 class Spotter:
     """Lists the typed entities of one sentence at a time."""
 
     def __init__(self, schema: GraphSchema) -> None:
-        self._schema = schema
-        self._choices = {in_words(name): name for name in schema.entities or ()}
-        owners: dict[str, set[str]] = {}
-        for name, kind in (schema.entities or {}).items():
-            for term in terms(f"{in_words(name)} {kind.description}"):
-                owners.setdefault(term, set()).add(name)
-        self._described = {term: min(found) for term, found in owners.items() if len(found) == 1}
+        self._sorter = Sorter(schema)
 
     def request(self, sentence: str) -> Request:
         """Return the request for a sentence's names."""
@@ -81,53 +87,50 @@ class Spotter:
         most = min(200, 24 + len(flat) // 2)
         return Request((*_LISTING, ("user", flat)), max_tokens=most, grammar=_grammar(flat))
 
-    def spot(self, sentence: str, ask: Ask) -> list[Mention]:
+    def spot(self, sentence: str, ask: Ask) -> list[Spotted]:
         """Return the entities that stand in the sentence, in its order."""
         flat = " ".join(sentence.split())
-        found: dict[str, tuple[int, Mention]] = {}
+        found: dict[str, tuple[int, Spotted]] = {}
         for written, kind in ask(self.request(sentence), _read_names):
-            place = find_name(flat, written) or find_name(flat.lower(), written.lower())
+            bare = _bare(written, kind)
+            place = find_name(flat, bare) or find_name(flat.lower(), bare.lower())
             name = flat[place[0] : place[1]] if place else ""
             if not place or name in found or name.lower() in STOP_WORDS or is_description(name):
                 continue
-            if entity_type := self._type(name, kind, ask):
-                item = {"name": name, "type": entity_type}
-                found[name] = place[0], read_mention(item, needs_type=False)
+            if types := self._types(name, kind, ask):
+                mention = read_mention({"name": name, "type": types[0]}, needs_type=False)
+                found[name] = place[0], Spotted(mention, types, class_of(kind) == "date")
         # A name that stands only inside a longer one is a piece of that.
         whole = [
-            (at, mention)
-            for name, (at, mention) in found.items()
+            pair
+            for name, pair in found.items()
             if all(name == other or name in flat.replace(other, "") for other in found)
         ]
-        return [mention for _, mention in sorted(whole, key=lambda pair: pair[0])]
+        return [spotted for _, spotted in sorted(whole, key=lambda pair: pair[0])]
 
-    def _type(self, name: str, kind: str, ask: Ask) -> str | None:
-        """Return the schema's type, the model's word if there is none, or None for no name."""
+    def _types(self, name: str, kind: str, ask: Ask) -> list[str]:
+        """Return the schema's types, the model's word if there is none, or nothing for no name."""
         if kind in _NOT_THINGS or _POINTERS.match(name) or (name.isdecimal() and len(name) < 4):
-            return None
-        known = (_CASE_NAME.search(name) and self._known_type("case")) or self._known_type(kind)
-        if name.islower():
-            needs_capital = kind_of(known) is not Kind.OTHER or type_key(known or "") in _NAMED
-            return None if needs_capital and not any(map(str.isdigit, name)) else known
-        return known or self._known_type(name.split()[-1]) or self._ask_type(kind, ask)
+            return []
+        sorter = self._sorter
+        known = (sorter.known("case") if _CASE_NAME.search(name) else []) or sorter.known(kind)
+        if name.islower() and not any(map(str.isdigit, name)):
+            needs_capital = class_of(kind) or any(
+                kind_of(one) is not Kind.OTHER or type_key(one) in _NAMED for one in known[:1]
+            )
+            return [] if needs_capital else known
+        if known or name.islower():
+            return known
+        return sorter.known(name.split()[-1]) or sorter.ask(kind, ask)
 
-    def _known_type(self, kind: str) -> str | None:
-        described = (self._described.get(term) for term in reversed(terms(kind)))
-        return self._schema.entity_type(kind) or next(filter(None, described), None)
 
-    def _ask_type(self, kind: str, ask: Ask) -> str:
-        # The model favours the first choice when it is unsure.
-        choices = list(dict.fromkeys([_NONE, *self._choices]))
-        question = f'Which of these is closest in meaning to "{kind}": {", ".join(choices)}?'
-        shape = {
-            "type": "object",
-            "properties": {"type": {"type": "string", "enum": choices}},
-            "required": ["type"],
-            "additionalProperties": False,
-        }
-        request = Request((*_SORTING, ("user", question)), json_schema=shape, max_tokens=40)
-        choice = ask(request, _read_choice)
-        return self._choices.get(choice, kind)
+def _bare(name: str, kind: str) -> str:
+    """Take the kind off a name, as in "the song Mermaid", and the verb off a date."""
+    if name.islower():
+        return name
+    if class_of(kind) == "date":
+        return re.sub(r"^(?:[a-z]+ )+", "", name)
+    return name.removeprefix("the ").removeprefix(f"{kind} ").removesuffix(f" {kind}")
 
 
 def _grammar(sentence: str) -> str | None:
@@ -154,9 +157,3 @@ def _read_names(reply: Reply) -> Sequence[tuple[str, str]]:
     if not text.strip():
         raise ReplyError("Asked for the names in a sentence, the model said nothing.")
     return [(name.strip("-* \"'"), kind.lower()) for name, kind in _ITEM.findall(text)]
-
-
-def _read_choice(reply: Reply) -> str:
-    if found := re.search(r'"type"\s*:\s*("(?:[^"\\]|\\["\\]|\\u[0-9a-f]{4})+")', reply.text):
-        return str(json.loads(found[1], strict=False))
-    raise ReplyError(f"Asked for a type, the model began {reply.text[:40]!r}.")

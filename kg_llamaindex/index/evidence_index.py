@@ -9,6 +9,7 @@ from kg_llamaindex.auditing.why import why
 from kg_llamaindex.derivation import records
 from kg_llamaindex.export.files import export
 from kg_llamaindex.export.statistics import statistics
+from kg_llamaindex.index.evaluating import EvaluatingIndex
 from kg_llamaindex.index.exploring import ExploringIndex
 from kg_llamaindex.index.querying import QueryingIndex
 from kg_llamaindex.index.writing import WritingIndex
@@ -17,7 +18,7 @@ from kg_llamaindex.ingestion.maintenance import Difference
 from kg_llamaindex.ingestion.setup import Rules, Schema
 
 
-class EvidenceGraphIndex(WritingIndex, QueryingIndex, ExploringIndex):
+class EvidenceGraphIndex(WritingIndex, QueryingIndex, ExploringIndex, EvaluatingIndex):
     """A `PropertyGraphIndex` in which every edge cites its source and every dropped fact says why.
 
     `property_graph_store` is a store, a file's path or a server's address. `rules` is False for

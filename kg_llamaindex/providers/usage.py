@@ -33,7 +33,8 @@ class StoppedError(KgError):
 class Meter:
     """The usage of one run, shared by its threads, and the switch that stops them.
 
-    `price` is that of the language models, in place of their list prices.
+    `price` is that of the language models, in place of their list prices. A meter `within`
+    another counts one part of that one's run, and leaves the budget to it.
     """
 
     def __init__(
@@ -42,9 +43,10 @@ class Meter:
         max_tokens: int | None = None,
         max_cost: float | None = None,
         price: Price | None = None,
+        within: "Meter | None" = None,
     ) -> None:
-        self.usage = Usage()
-        self.stopping = threading.Event()
+        self.usage, self._whole = Usage(), within
+        self.stopping: threading.Event = within.stopping if within else threading.Event()
         self.exhausted: str | None = None
         self.max_cost, self.price = max_cost, price
         self._max_tokens = max_tokens
@@ -71,6 +73,8 @@ class Meter:
 
     def record(self, price: Price | None, input_tokens: int, output_tokens: int) -> None:
         """Count a reply that was paid for, usable or not, from a model with that list price."""
+        if self._whole:
+            self._whole.record(price, input_tokens, output_tokens)
         price = self.price or price
         spent = cost(price, input_tokens, output_tokens) if price else None
         self._add(spent, calls=1, input_tokens=input_tokens, output_tokens=output_tokens)

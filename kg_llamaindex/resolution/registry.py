@@ -38,10 +38,13 @@ class Entry(Struct, omit_defaults=True, gc=False):
         return targets[0] if len(targets) == 1 else None
 
 
+Fetch = Callable[[Collection[str]], dict[str, Entry]]
+
+
 class Registry:
     """The entries that one write touches, as they were and as they will be."""
 
-    def __init__(self, fetch: Callable[[Collection[str]], dict[str, Entry]]) -> None:
+    def __init__(self, fetch: Fetch) -> None:
         self._fetch = fetch
         self._before: dict[str, Entry] = {}
         self._changed: dict[str, Entry] = {}

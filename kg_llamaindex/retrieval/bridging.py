@@ -43,15 +43,21 @@ class Hit(NamedTuple):
 
 
 def search(
-    reader: Reader, question: str, vector: Vector | None, top_k: int, filters: Filters
+    reader: Reader,
+    question: str,
+    vector: Vector | None,
+    top_k: int,
+    filters: Filters,
+    *,
+    bridged: bool = True,
 ) -> list[Hit]:
-    """Return the best passages."""
+    """Return the best passages. Unless it is `bridged`, the search leaves the graph out."""
     relevance = Relevance(reader, question, vector, filters)
     relevance.gather(max(CANDIDATES, top_k))
     if not relevance.passages:
         return []
     seeds = best_first({key: _alone(relevance, key) for key in relevance.passages})[:SEEDS]
-    mentioned = reader.mentioned_in(seeds)
+    mentioned = reader.mentioned_in(seeds) if bridged else {}
     entities = reader.entities({key for keys in mentioned.values() for key in keys})
     bridges = _bridges(entities.values(), set(terms(question)), filters)
     neighbours = reader.mentioning(bridges.keys())

@@ -84,7 +84,7 @@ class GraphRetriever(BaseRetriever):
     async def _aretrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
         return await asyncio.to_thread(self._retrieve, query_bundle)
 
-    def _embed(self, question: str, given: list[float] | None) -> Vector | None:
+    def _embed(self, question: str, given: list[float] | None = None) -> Vector | None:
         settings, model = self._backend.peek(records.settings_of), self._setup.embed_model
         name = specs.embedder_name(model) if isinstance(model, str) else model and identify(model)
         if name == specs.NO_EMBEDDER or not settings.dimensions:

@@ -20,8 +20,8 @@ from kg_llamaindex.schema.parts import (
     named,
 )
 from kg_llamaindex.schema.rule_settings import RuleSetting
-from kg_llamaindex.schema.spelling import in_words, nearest, type_key, upper_snake
-from kg_llamaindex.schema.yaml_file import SchemaFile
+from kg_llamaindex.schema.spelling import nearest, template_for, type_key, upper_snake
+from kg_llamaindex.schema.yaml_file import SchemaFile, dump
 
 _ANY_RELATION = RelationType()
 
@@ -111,6 +111,17 @@ class GraphSchema(Part):
         except ValidationError as error:
             raise SchemaError(str(MistakesError(list(_explain(error))))) from None
 
+    def to_yaml(self) -> str:
+        """Return the text of a file that loads as this schema."""
+        content = self.model_dump(mode="json", exclude_defaults=True)
+        for section in ("entities", "relations"):
+            for name, declared in content.get(section, {}).items():
+                if declared.keys() <= {"description"}:
+                    content[section][name] = declared.get("description", "")
+        rules = ((rule.pop("name"), rule) for rule in content.pop("rules", ()))
+        content["rules"] = [{name: more} if more else name for name, more in rules]
+        return dump(content)
+
     def entity_type(self, written: str) -> str | None:
         """Return the schema's spelling of an entity type, or None if it has no such type."""
         return self._spell(written, self._entity_spellings)
@@ -136,10 +147,7 @@ class GraphSchema(Part):
         """State a fact through the relation's template, or through its name if it has none."""
         if template := self.relation(relation).template:
             return template.format(source=source, target=target)
-        words = in_words(relation)
-        first, _, rest = words.partition(" ")
-        needs_copula = rest.endswith(("of", "by")) and not first.endswith("s")
-        return f"{source} {'is ' if needs_copula else ''}{words} {target}"
+        return template_for(relation).format(source=source, target=target)
 
     def properties_of_entity(self, name: str | None) -> dict[str, Property]:
         """Return the properties that an entity of this type can carry."""

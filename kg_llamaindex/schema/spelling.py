@@ -8,6 +8,8 @@ from functools import lru_cache
 from rapidfuzz import fuzz, process
 
 _CAMEL = re.compile(r"(?<=[a-z0-9])(?=[A-Z][a-z])|(?<=[a-z]{2})(?=[A-Z])")
+_PARTICLES = frozenset({"of", "by", "in", "on", "at", "to", "for", "from", "with", "as", "a"})
+_VERB = re.compile(r".*[^e]ed|.*[^su]s|wrote|made|built|bought|sold|won|led|left|met|paid|sent|ran")
 _SEPARATORS = re.compile(r"[\W_]+")
 
 
@@ -29,6 +31,18 @@ def type_key(name: str) -> str:
 def in_words(name: str) -> str:
     """Spell `WORKS_AT` as `works at`."""
     return upper_snake(name).replace("_", " ").lower() or name
+
+
+@lru_cache(maxsize=4096)
+def template_for(relation: str) -> str:
+    """Make a sentence of a relation's name, which may be a verb or, like `BIRTH_PLACE`, a noun."""
+    words = in_words(relation).replace("{", "").replace("}", "")
+    first, last = words.partition(" ")[0], words.rpartition(" ")[2]
+    if last in ("of", "by") and not first.endswith("s"):
+        return f"{{source}} is {words} {{target}}"
+    if last in _PARTICLES or _VERB.fullmatch(first):
+        return f"{{source}} {words} {{target}}"
+    return f"the {words} of {{source}} is {{target}}"
 
 
 def nearest(name: str, known: Iterable[str]) -> str:

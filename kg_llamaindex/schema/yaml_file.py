@@ -99,3 +99,19 @@ class SchemaFile:
             else:
                 own[name] = plain
         return inherited | own
+
+
+class _Dumper(yaml.SafeDumper):
+    """Writes a list of names on one line, and everything else as blocks."""
+
+    def represent_list(self, data: Any) -> yaml.SequenceNode:
+        is_flat = all(isinstance(item, str) for item in data)
+        return self.represent_sequence("tag:yaml.org,2002:seq", data, flow_style=is_flat)
+
+
+_Dumper.add_representer(list, _Dumper.represent_list)
+
+
+def dump(content: dict[str, Any]) -> str:
+    """Return a schema's content as YAML."""
+    return yaml.dump(content, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=100)

@@ -85,6 +85,12 @@ def _start(model: str) -> tuple[Any, str]:
     settings.n_parallel = 1
     settings.cache_ram_mib = 1024
     settings.verbosity = 0
+    # Text that repeats earlier text is guessed ahead and checked in one pass, with the same result.
+    settings.speculative.types = [
+        xllamacpp.common_speculative_type.COMMON_SPECULATIVE_TYPE_NGRAM_MOD
+    ]
+    guesses = settings.speculative.ngram_mod
+    guesses.n_match, guesses.n_min, guesses.n_max = 32, 7, 15
     try:
         return xllamacpp.Server(settings), key
     except RuntimeError as error:

@@ -1,0 +1,1 @@
+"""Comparing configurations, and scoring them against gold data."""

@@ -1,0 +1,151 @@
+"""Runs a comparison. It reads the namespace, and writes only to the reply cache."""
+
+import logging
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from llama_index.core.llms import LLM
+from msgspec.structs import asdict
+
+from kg_llamaindex.claims import MANUAL_SOURCE, Source
+from kg_llamaindex.derivation import records
+from kg_llamaindex.derivation.contract import Backend, Reader
+from kg_llamaindex.derivation.graph import document_key
+from kg_llamaindex.errors import InputError
+from kg_llamaindex.evaluation import advice, measures
+from kg_llamaindex.evaluation.configuration import DEFAULT, Configuration
+from kg_llamaindex.evaluation.gold import Gold, Score
+from kg_llamaindex.evaluation.live import Method, OurMethod, Spent, StockMethod, extract_again
+from kg_llamaindex.evaluation.stock import Stock
+from kg_llamaindex.evaluation.verdicts import Verdict, stock_verdicts, typed_verdicts
+from kg_llamaindex.extraction.extractor import StrategyName, TypedPathExtractor
+from kg_llamaindex.providers.specs import runs_locally
+from kg_llamaindex.providers.usage import Meter
+from kg_llamaindex.rules.judge import Policy, rule_name
+from kg_llamaindex.schema.graph_schema import GraphSchema
+from kg_llamaindex.schema.spelling import nearest
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class Live:
+    """How to extract again. `model` opens a configuration's model, or the default one."""
+
+    model: Callable[[LLM | str | None], LLM]
+    strategy: StrategyName
+    workers: int
+    meter: Meter
+    done: dict[str, tuple[list[Source], Spent]] = field(default_factory=dict)
+
+
+def require_documents(reader: Reader, ids: Collection[str], what: str) -> None:
+    """Raise unless every id is that of a stored document."""
+    held = records.HEADERS.get(reader, [document_key(id_) for id_ in ids])
+    if unknown := sorted(id_ for id_ in ids if document_key(id_) not in held):
+        hint = nearest(unknown[0], (header.id for _, header in records.HEADERS.scan(reader)))
+        raise InputError(
+            f"The {what} name {len(unknown):,} documents that are not in the store, such as "
+            f"{unknown[0]!r}. Build them first, or use the stored ids.{hint}"
+        )
+
+
+def chosen_sources(reader: Reader, sample: int | None, first: Collection[str] = ()) -> list[Source]:
+    """Return the documents, or a sample of them that starts with `first` and is always the same."""
+    headers = [(key, h.id) for key, h in records.HEADERS.scan(reader) if h.id != MANUAL_SOURCE]
+    keys = [key for key, _ in sorted(headers, key=lambda pair: pair[1] not in first)][:sample]
+    if not keys:
+        raise InputError("This namespace has no documents. Build or import some first.")
+    return sorted(records.SOURCES.get(reader, keys).values(), key=lambda source: source.id)
+
+
+@dataclass
+class Comparer:
+    """Compares configurations on some stored documents."""
+
+    backend: Backend
+    schema: GraphSchema
+    sources: Sequence[Source]
+    live: Live | None
+
+    def run(
+        self,
+        configurations: Sequence[Configuration],
+        gold: Gold | None,
+        retrieval: dict[str, Any] | None,
+    ) -> dict[str, Any]:
+        """Return the comparison as JSON data."""
+        schemas = self._checked_schemas(configurations)
+        columns, verdicts = {}, {}
+        for one, schema in zip(configurations, schemas, strict=True):
+            columns[one.name], verdicts[one.name] = self._column(one, schema)
+        ids = {source.id for source in self.sources}
+        gold = {id_: facts for id_, facts in (gold or {}).items() if id_ in ids}
+        if gold:
+            scores = {name: Score(own, gold, self.schema) for name, own in verdicts.items()}
+            for name, score in scores.items():
+                columns[name]["gold"] = score.to_dict(scores[DEFAULT])
+        chosen, grounds = advice.choice(columns)
+        return {
+            "mode": "live" if self.live else "replay",
+            "schema": self.schema.name,
+            "documents": len(self.sources),
+            "chunks": sum(len(source.chunks) for source in self.sources),
+            "gold_documents": len(gold),
+            "choice": chosen,
+            "grounds": grounds,
+            "findings": list(advice.findings(columns, retrieval)),
+            "configurations": columns,
+            "examples": measures.examples(verdicts, self.schema),
+            "retrieval": retrieval,
+        }
+
+    def _checked_schemas(self, configurations: Sequence[Configuration]) -> list[GraphSchema]:
+        """Find every mistake before anything is paid for."""
+        for one in configurations:
+            if self.live:
+                self.live.model(one.llm)
+            elif one.llm is not None:
+                raise InputError(f"{one.name!r} names a model, which needs --live (live=True).")
+            for function in () if isinstance(one.rules, bool) else one.rules:
+                rule_name(function)
+        return [GraphSchema.load(one.schema or self.schema) for one in configurations]
+
+    def _column(
+        self, one: Configuration, schema: GraphSchema
+    ) -> tuple[dict[str, Any], list[Verdict]]:
+        stock = None if one.validation == "typed" else Stock(schema, one.validation == "strict")
+        sources, about = self.sources, dict[str, Any](patterns=None)
+        if self.live:
+            sources, spent = self._extracted(one, schema, stock, self.live)
+            about["spent"] = asdict(spent)
+        if stock:
+            verdicts = stock_verdicts(sources, None if self.live else stock)
+            about["patterns"] = stock.pattern_list if stock.strict else None
+        else:
+            functions = () if isinstance(one.rules, bool) else tuple(one.rules)
+            ruled = schema.replace(rules=[]) if one.rules is False else schema
+            verdicts = typed_verdicts(sources, Policy(ruled, functions), lambda keys: {})
+        failures = [c.extraction.failure for s in sources for c in s.chunks if c.extraction.failure]
+        about |= {"failed_chunks": len(failures), "first_failure": next(iter(failures), None)}
+        return measures.describe(verdicts, schema) | about, verdicts
+
+    def _extracted(
+        self, one: Configuration, schema: GraphSchema, stock: Stock | None, live: Live
+    ) -> tuple[list[Source], Spent]:
+        llm = live.model(one.llm)
+        workers = 1 if runs_locally(llm) else live.workers
+        method: Method = (
+            StockMethod(stock, llm, workers)
+            if stock
+            else OurMethod(
+                TypedPathExtractor(llm, schema, strategy=live.strategy, num_workers=workers)
+            )
+        )
+        if (key := method.key) not in live.done:
+            chunks = sum(len(source.chunks) for source in self.sources)
+            logger.info("Extracting %s chunks for %s.", f"{chunks:,}", one.name)
+            replies = self.backend.replies
+            live.done[key] = extract_again(self.sources, method, replies, live.meter, workers)
+        return live.done[key]

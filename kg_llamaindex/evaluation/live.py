@@ -1,0 +1,199 @@
+"""Extracts documents again for a comparison. Each chunk's result is kept in the reply cache."""
+
+import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import msgspec
+from llama_index.core.callbacks import CallbackManager, TokenCountingHandler
+from llama_index.core.llms import LLM
+from llama_index.core.schema import TextNode
+from msgspec.structs import replace
+
+from kg_llamaindex.claims import Data, Extraction, Mention, Objection, Source
+from kg_llamaindex.derivation.graph import document_key
+from kg_llamaindex.derivation.records import encode
+from kg_llamaindex.documents.sources import title_of
+from kg_llamaindex.errors import ModelError, ReplyError
+from kg_llamaindex.evaluation.stock import Stock
+from kg_llamaindex.extraction.extractor import TypedPathExtractor
+from kg_llamaindex.extraction.items import new_claim, read_mention
+from kg_llamaindex.extraction.nodes import graph_of
+from kg_llamaindex.grounding.grounder import Grounder
+from kg_llamaindex.keys import digest
+from kg_llamaindex.providers import loop
+from kg_llamaindex.providers.chat import ReplyCache
+from kg_llamaindex.providers.faults import classify
+from kg_llamaindex.providers.retry import Retrier
+from kg_llamaindex.providers.transport import Transport
+from kg_llamaindex.providers.usage import Meter, StoppedError
+
+
+class Spent(Data, frozen=True):
+    """What extraction took when it ran. `seconds` adds up the time that each chunk waited."""
+
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    seconds: float = 0
+
+    def __add__(self, other: "Spent") -> "Spent":
+        pairs = zip(msgspec.structs.astuple(self), msgspec.structs.astuple(other), strict=True)
+        return Spent(*(round(one + two, 3) for one, two in pairs))
+
+
+class _Attempt(Data, frozen=True):
+    extraction: Extraction
+    spent: Spent
+
+
+class Method(Protocol):
+    """A way to extract. Equal keys ask a model the same."""
+
+    @property
+    def key(self) -> str: ...
+
+    def extract(self, text: str, title: str, meter: Meter) -> Extraction:
+        """Return a chunk's claims. Raise `ReplyError` if a later try might do better."""
+
+
+class _RunCache(dict[str, str]):
+    """Replies for the length of one run, so that it asks no more often than a first build."""
+
+    def get(self, request: str, document: str) -> str | None:  # type: ignore[override]
+        return super().get(request)
+
+    def put(self, request: str, document: str, reply: str) -> None:
+        self[request] = reply
+
+
+@dataclass(frozen=True)
+class OurMethod:
+    """Extraction as a build does it."""
+
+    extractor: TypedPathExtractor
+    _replies: _RunCache = field(default_factory=_RunCache)
+
+    @property
+    def key(self) -> str:
+        extractor = self.extractor
+        asked = extractor.graph_schema.model_dump_json(exclude={"name", "rules", "patterns"})
+        return digest(extractor._chat.transport.name, extractor.strategy, extractor._recipe, asked)
+
+    def extract(self, text: str, title: str, meter: Meter) -> Extraction:
+        extraction = self.extractor._extract(
+            text, title, self.extractor._chat.asker(meter, self._replies)
+        )
+        if extraction.failure:
+            raise ReplyError(extraction.failure)
+        return extraction
+
+
+class StockMethod:
+    """The unmodified stock extractor, on a model that notes what passes through it."""
+
+    def __init__(self, stock: Stock, llm: LLM, concurrency: int) -> None:
+        self._stock, self._transport, self._retrier = stock, Transport(llm), Retrier(concurrency)
+        self._extractor = stock.extractor(self._transport.llm)
+        shape = self._extractor.kg_schema_cls.model_json_schema()
+        asked = [stock.strict, shape, stock.schema.patterns, self._extractor.max_triplets_per_chunk]
+        self.key = digest(self._transport.name, encode(asked))
+
+    def extract(self, text: str, title: str, meter: Meter) -> Extraction:
+        return self._retrier.run(lambda: self._once(text, meter), meter)
+
+    def _once(self, text: str, meter: Meter) -> Extraction:
+        witness = _Witness(self._transport.llm)
+        extractor = self._extractor.model_copy(update={"llm": witness})
+        try:
+            [node] = loop.run(extractor.acall([TextNode(text=text)]))
+        except Exception as error:
+            if isinstance(error, ValueError | TypeError | AttributeError) and witness.calls:
+                # The stock extractor does not try again, so this is its result.
+                return Extraction(failure="The reply was cut short, or is not the JSON asked for.")
+            raise classify(
+                error, self._transport.name, getattr(witness.llm, "api_key", None)
+            ) from None
+        finally:
+            for call in witness.calls:
+                counts = call.prompt_token_count, call.completion_token_count
+                meter.record(self._transport.price, *counts)
+        entities, relations = graph_of(node)
+        ends = zip(entities[::2], relations, entities[1::2], strict=True)
+        kept = {(s.name, s.label, r.label, t.name, t.label) for s, r, t in ends}
+        return self._claims(text, witness.triplets, kept)
+
+    def _claims(self, text: str, triplets: Sequence[Any], kept: set[Any]) -> Extraction:
+        mentions, claims, grounder = list[Mention](), [], Grounder(text)
+        for triplet in triplets:
+            one, label, other = triplet.subject, triplet.relation.type, triplet.object
+            ends = [read_mention(end.model_dump(), needs_type=False) for end in (one, other)]
+            defect = None
+            if (one.name, one.type, label, other.name, other.type) not in kept:
+                unknown = Objection("DROPPED", "The stock extractor dropped it.")
+                defect = self._stock.objection(ends[0], label, ends[1]) or unknown
+            span = None if ends[0].defect or ends[1].defect else grounder.locate(*ends)
+            at, spans = len(mentions), (span,) if span else ()
+            claims.append(replace(new_claim(at, label, at + 1, spans=spans), defect=defect))
+            mentions += ends
+        return Extraction(tuple(mentions), tuple(claims))
+
+
+class _Witness:
+    """Passes one chunk's request on unchanged, and keeps the triplets and the token counts."""
+
+    def __init__(self, llm: LLM) -> None:
+        counter = TokenCountingHandler()
+        self.llm = llm.model_copy(update={"callback_manager": CallbackManager([counter])})
+        self.calls = counter.llm_token_counts
+        self.triplets: Sequence[Any] = ()
+
+    async def astructured_predict(self, *arguments: Any, **options: Any) -> Any:
+        parsed = await self.llm.astructured_predict(*arguments, **options)
+        self.triplets = parsed.triplets
+        return parsed
+
+
+def extract_again(
+    sources: Sequence[Source], method: Method, cache: ReplyCache, meter: Meter, workers: int
+) -> tuple[list[Source], Spent]:
+    """Return the documents with new claims. `meter` counts what this run pays for."""
+    recipe = method.key
+
+    def attempt(source: Source, position: int) -> _Attempt:
+        chunk, title, document = source.chunks[position], title_of(source), document_key(source.id)
+        text = source.text[chunk.start : chunk.end]
+        key = digest("compared", recipe, title, text)
+        if held := cache.get(key, document):
+            meter.record_cached()
+            return msgspec.json.decode(held, type=_Attempt)
+        meter.admit()
+        own, started, is_final = Meter(within=meter), time.perf_counter(), True
+        try:
+            extraction = method.extract(text, title, own) if text.strip() else Extraction()
+        except ReplyError as error:
+            extraction, is_final = Extraction(failure=str(error)), False
+        usage, seconds = own.usage, round(time.perf_counter() - started, 3)
+        result = _Attempt(
+            extraction, Spent(usage.calls, usage.input_tokens, usage.output_tokens, seconds)
+        )
+        if is_final:
+            cache.put(key, document, encode(result))
+        return result
+
+    pool = ThreadPoolExecutor(workers)
+    try:
+        jobs = [[pool.submit(attempt, s, at) for at in range(len(s.chunks))] for s in sources]
+        results = [[job.result() for job in own] for own in jobs]
+    except StoppedError:
+        raise ModelError(f"{meter.exhausted} Run again to carry on; nothing is lost.") from None
+    finally:
+        pool.shutdown(cancel_futures=True)
+    fresh = []
+    for source, own in zip(sources, results, strict=True):
+        pairs = zip(source.chunks, own, strict=True)
+        chunks = tuple(replace(chunk, extraction=result.extraction) for chunk, result in pairs)
+        fresh.append(replace(source, chunks=chunks))
+    return fresh, sum((result.spent for own in results for result in own), Spent())

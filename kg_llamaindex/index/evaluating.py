@@ -1,0 +1,128 @@
+"""The index's methods that compare configurations and propose schemas. They change no graph."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from llama_index.core.schema import BaseNode
+
+from kg_llamaindex.claims import Failure, Source
+from kg_llamaindex.derivation import records
+from kg_llamaindex.derivation.contract import Reader
+from kg_llamaindex.documents.files import read_records
+from kg_llamaindex.documents.sources import with_stable_ids
+from kg_llamaindex.errors import InputError, ModelError
+from kg_llamaindex.evaluation.comparing import Comparer, Live, chosen_sources, require_documents
+from kg_llamaindex.evaluation.comparison import Comparison
+from kg_llamaindex.evaluation.configuration import Configuration, with_standard
+from kg_llamaindex.evaluation.gold import read_gold
+from kg_llamaindex.evaluation.live import Method, OurMethod, extract_again
+from kg_llamaindex.evaluation.recall import read_questions, retrieval_recall
+from kg_llamaindex.evaluation.sketching import Sketch, spread
+from kg_llamaindex.evaluation.suggestion import suggest
+from kg_llamaindex.extraction.extractor import TypedPathExtractor
+from kg_llamaindex.index.core import IndexCore
+from kg_llamaindex.ingestion.intake import document_sources
+from kg_llamaindex.providers.chat import Chat
+from kg_llamaindex.providers.specs import runs_locally
+from kg_llamaindex.providers.usage import Meter
+from kg_llamaindex.retrieval.retriever import GraphRetriever
+from kg_llamaindex.schema.graph_schema import GraphSchema
+
+Records = str | Path | Iterable[Mapping[str, Any]]
+
+
+class EvaluatingIndex(IndexCore):
+    """What a model says here is kept in the reply cache, so a repeat costs nothing."""
+
+    def compare(
+        self,
+        configurations: Sequence[Configuration] = (),
+        *,
+        live: bool = False,
+        gold: Records | None = None,
+        questions: Records | None = None,
+        sample: int | None = None,
+        top_k: int = 5,
+        max_tokens: int | None = None,
+    ) -> Comparison:
+        """Compare strict, loose, typed and typed+rules, and any further `configurations`.
+
+        The stored claims are replayed, unless `live` extracts again. `gold` and `questions` are
+        records or a JSON Lines file. `sample` is a number of documents, those with gold first.
+        """
+        if top_k < 1 or (sample is not None and sample < 1):
+            raise InputError("sample and top_k must be at least 1.")
+        backend, setup = self._backend, self._setup
+        schema = GraphSchema.load(setup.schema or self.schema)
+        facts = None if gold is None else read_gold(_placed(gold), schema)
+        asked = None if questions is None else read_questions(_placed(questions))
+
+        def load(reader: Reader) -> list[Source]:
+            require_documents(reader, facts or (), "gold records")
+            require_documents(reader, {id_ for _, ids in asked or () for id_ in ids}, "questions")
+            return chosen_sources(reader, sample, facts or ())
+
+        sources, retrieval = backend.read(load), None
+        if asked:
+            retriever = GraphRetriever(self._store, embed_model=setup.embed_model)
+            retrieval = retrieval_recall(backend, asked, retriever._embed, top_k)
+        again = Live(self._model, setup.strategy, setup.num_workers, Meter(max_tokens=max_tokens))
+        comparer = Comparer(backend, schema, sources, again if live else None)
+        columns = with_standard(configurations, setup.functions)
+        return Comparison(comparer.run(columns, facts, retrieval))
+
+    def suggest_schema(
+        self,
+        documents: Iterable[BaseNode | Failure] | None = None,
+        *,
+        max_chunks: int = 40,
+        min_count: int | None = None,
+    ) -> str:
+        """Return a schema as YAML to review.
+
+        With `documents`, a model reads up to `max_chunks` of them for a draft, or for additions to
+        the schema that the index was opened with. Without, the stored claims propose additions.
+        """
+        given = GraphSchema.load(self._setup.schema) if self._setup.schema else None
+        if documents is not None:
+            return suggest(self._read_openly(documents, max_chunks), given, min_count)
+        base = given or self.schema
+        return self._backend.read(
+            lambda reader: suggest((s for _, s in records.SOURCES.scan(reader)), base, min_count)
+        )
+
+    def _read_openly(self, documents: Iterable[BaseNode | Failure], most: int) -> list[Source]:
+        size = self._setup.chunk_size or self._backend.peek(records.settings_of).chunk_size
+        items = list(islice(document_sources(with_stable_ids(documents))(size), most))
+        sources = [item for item in items if isinstance(item, Source) and item.chunks]
+        if not sources:
+            cause = next(
+                (f" {i.document}: {i.reason}" for i in items if isinstance(i, Failure)), ""
+            )
+            raise InputError(f"There is no text to draft a schema from. Check the paths.{cause}")
+        llm, workers = self._setup.language_model, self._setup.num_workers
+        method: Method = OurMethod(TypedPathExtractor(llm, "open", num_workers=workers))
+        if runs_locally(llm):
+            method, workers = Sketch(Chat(llm)), 1
+        self._backend.write(lambda _: None)  # The reply cache needs the namespace to exist.
+        read, _ = extract_again(
+            spread(sources, most), method, self._backend.replies, Meter(), workers
+        )
+        failures = [chunk.extraction.failure for source in read for chunk in source.chunks]
+        if all(failures):
+            raise ModelError(f"No chunk could be read. {failures[0]}")
+        return read
+
+
+def _placed(given: Records) -> Iterator[tuple[str, Any]]:
+    if not isinstance(given, str | Path):
+        yield from ((f"record {number}", item) for number, item in enumerate(given, 1))
+        return
+    if not Path(given).is_file():
+        raise InputError(f"There is no file {given}. Check the path.")
+    for item in read_records(Path(given)):
+        if isinstance(item, Failure):
+            raise InputError(f"{item.document}: {item.reason}")
+        yield item
