@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from kg_llamaindex.evaluation.configuration import Configuration
     from kg_llamaindex.extraction.extractor import TypedPathExtractor
     from kg_llamaindex.index.evidence_index import EvidenceGraphIndex
+    from kg_llamaindex.ingestion.hooks import EntityDraft, HookContext
     from kg_llamaindex.retrieval.retriever import GraphRetriever
     from kg_llamaindex.rules.candidate import Candidate
     from kg_llamaindex.rules.rule_filter import RuleFilter
@@ -19,10 +20,12 @@ if TYPE_CHECKING:
 __all__ = [
     "Candidate",
     "Configuration",
+    "EntityDraft",
     "EvidenceGraphIndex",
     "Flag",
     "GraphRetriever",
     "GraphSchema",
+    "HookContext",
     "InputError",
     "KgError",
     "ModelError",
@@ -42,6 +45,7 @@ _MODULES = {
     "evaluation.configuration": ("Configuration",),
     "extraction.extractor": ("TypedPathExtractor",),
     "index.evidence_index": ("EvidenceGraphIndex",),
+    "ingestion.hooks": ("EntityDraft", "HookContext"),
     "retrieval.retriever": ("GraphRetriever",),
     "rules.candidate": ("Candidate",),
     "rules.rule_filter": ("RuleFilter",),

@@ -48,7 +48,7 @@ class Flag(Objection, frozen=True):
 
 
 class Mention(Data, frozen=True):
-    """An entity as it was named in one chunk."""
+    """An entity as it was named in one chunk. If hooks changed it, `original` is what they got."""
 
     name: str
     type: str | None = None
@@ -56,6 +56,7 @@ class Mention(Data, frozen=True):
     properties: dict[str, Any] = {}
     confidence: float | None = None
     defect: Objection | None = None
+    original: "Mention | None" = None
 
 
 class Claim(Data, frozen=True):
@@ -112,6 +113,7 @@ class Source(Data, frozen=True):
     model: str | None = None
     origin: str | None = None
     parent: str | None = None
+    hooks: tuple[str, ...] = ()
 
 
 class Evidence(Data, frozen=True):

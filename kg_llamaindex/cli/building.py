@@ -8,10 +8,9 @@ from typing import Any
 
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-from kg_llamaindex.claims import Failure
 from kg_llamaindex.cli import summary, terminal
 from kg_llamaindex.cli.opening import open_index
-from kg_llamaindex.documents.files import find_files, read_files, read_records
+from kg_llamaindex.documents.files import checked_records, find_files, read_files, read_records
 from kg_llamaindex.errors import InputError
 from kg_llamaindex.ingestion.intake import record_sources
 from kg_llamaindex.ingestion.progress import Listener
@@ -28,7 +27,8 @@ def build(options: Namespace) -> int:
     root = Path(options.root) if options.root else None
     if root and not root.is_dir():
         raise InputError(f"There is no folder {root}. Check --root.")
-    documents, known = read_files(files, root=root), _known_entities(options.entities)
+    documents = read_files(files, root=root)
+    known = options.entities and [item for _, item in checked_records(Path(options.entities))]
     run: dict[str, Any] = {"prune": options.prune and (root or True), "rebuild": options.rebuild}
     run["price"] = options.price and tuple(options.price)
     if options.dry_run:
@@ -52,17 +52,6 @@ def import_(options: Namespace) -> int:
         sources = record_sources(read_records(file))
         report = index._ingest(sources, None, Meter(), extract=False, rebuild=options.rebuild)
     return summary.show_report(report, options.json)
-
-
-def _known_entities(file: str | None) -> list[Any] | None:
-    if file is None:
-        return None
-    entities = []
-    for item in read_records(Path(file)):
-        if isinstance(item, Failure):
-            raise InputError(f"{item.document}: {item.reason}")
-        entities.append(item[1])
-    return entities
 
 
 @contextmanager

@@ -30,6 +30,7 @@ def build_parser() -> Parser:
 
     _writing(add)
     _maintaining(add)
+    _resolving(add)
     _asking(add)
     _exploring(add)
     _inspecting(add)
@@ -75,6 +76,36 @@ def _maintaining(add: AddCommand) -> None:
     )
     drop = add("drop", "maintaining:drop", "Remove a namespace with everything in it.")
     drop.add_argument("--yes", action="store_true", help="do not ask first")
+
+
+def _resolving(add: AddCommand) -> None:
+    resolve = add("resolve", "resolving:resolve", "Merge duplicate entities across documents.")
+    resolve.add_argument("--dry-run", action="store_true", help="only show the merges")
+    resolve.add_argument("--llm", metavar="SPEC", help="to settle doubtful pairs; default: none")
+    for name, summary in (
+        ("merge", "Make two entities one."),
+        ("unmerge", "Undo the merge between two names, or all of one entity's."),
+        ("never-merge", "Keep two names apart for good."),
+    ):
+        command = add(name, "resolving:decide", summary)
+        command.add_argument("name", metavar="NAME")
+        command.add_argument("other", metavar="OTHER", nargs="?" if name == "unmerge" else None)
+    decisions = add("decisions", "resolving:decisions", "List the merges and the pairs kept apart.")
+    decisions.add_argument(
+        "--set", metavar="FILE.jsonl", help="replace them with what --json printed"
+    )
+    curate = add("curate", "resolving:curate", "Have a model describe entities and label edges.")
+    curate.add_argument(
+        "--min-chunks",
+        type=_positive,
+        default=1,
+        metavar="N",
+        help="skip entities mentioned in fewer",
+    )
+    curate.add_argument("--max-tokens", type=_positive, metavar="N", help="stop at this many")
+    _llm(curate)
+    for command in (resolve, curate):
+        _workers(command)
 
 
 def _asking(add: AddCommand) -> None:

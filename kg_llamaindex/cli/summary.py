@@ -7,6 +7,7 @@ from kg_llamaindex.cli import terminal
 from kg_llamaindex.cli.main import DONE, PARTLY_FAILED
 from kg_llamaindex.ingestion.estimate import Estimate
 from kg_llamaindex.ingestion.report import Report
+from kg_llamaindex.providers.usage import Usage
 
 _LISTED = 10
 
@@ -29,20 +30,12 @@ def show_report(report: Report, as_json: bool) -> int:
         )
     if report.rejected_entities:
         terminal.note(f"Entities:  {report.rejected_entities:,} rejected that no claim used")
-    if (usage := report.usage).calls or usage.cached:
-        terminal.note(
-            f"Model:     {usage.calls:,} calls, {usage.input_tokens:,} tokens in, "
-            f"{usage.output_tokens:,} out; {usage.cached:,} replies from the cache"
-        )
-    if usage.embedding_tokens:
-        terminal.note(f"Embedded:  {usage.embedding_tokens:,} tokens")
-    if usage.cost:
-        terminal.note(f"Cost:      {_dollars(usage.cost)}")
+    show_usage(report.usage)
     terminal.note(f"Graph:     {report.entities:,} entities, {report.edges:,} edges", "bold")
     if report.review:
         _show_review(report.review)
-    _list("Failed", [f"{item.document}: {item.reason}" for item in report.failures], "red")
-    _list("Lost", report.losses, "yellow")
+    show_list("Failed", [f"{item.document}: {item.reason}" for item in report.failures], "red")
+    show_list("Lost", report.losses, "yellow")
     if report.stopped:
         terminal.note(f"Stopped: {report.stopped}", "yellow")
     if len(report.failures) > unread:
@@ -74,10 +67,23 @@ def show_estimate(estimate: Estimate, as_json: bool) -> int:
             f"{estimate.embedding_tokens:,} to embed for a fee"
         )
         terminal.say(f"Cost:      {cost}")
-    _list("Would remove", estimate.removed, "yellow")
-    _list("Failed", [f"{item.document}: {item.reason}" for item in estimate.failures], "red")
+    show_list("Would remove", estimate.removed, "yellow")
+    show_list("Failed", [f"{item.document}: {item.reason}" for item in estimate.failures], "red")
     terminal.note("Nothing was sent or written.")
     return PARTLY_FAILED if estimate.failures else DONE
+
+
+def show_usage(usage: Usage) -> None:
+    """Say what the models were paid for."""
+    if usage.calls or usage.cached:
+        terminal.note(
+            f"Model:     {usage.calls:,} calls, {usage.input_tokens:,} tokens in, "
+            f"{usage.output_tokens:,} out; {usage.cached:,} replies from the cache"
+        )
+    if usage.embedding_tokens:
+        terminal.note(f"Embedded:  {usage.embedding_tokens:,} tokens")
+    if usage.cost:
+        terminal.note(f"Cost:      {_dollars(usage.cost)}")
 
 
 def _show_review(review: Mapping[str, Any]) -> None:
@@ -95,10 +101,11 @@ def _show_review(review: Mapping[str, Any]) -> None:
             f"Confidence: mean {review['mean_confidence']}; {counted('confidence_bands')}"
         )
     lines = (f"{e['code']}: {terminal.claim(e)}. {e['reason']}" for e in review["errors_detected"])
-    _list("Error", list(lines), "yellow")
+    show_list("Error", list(lines), "yellow")
 
 
-def _list(heading: str, lines: Sequence[str], style: str) -> None:
+def show_list(heading: str, lines: Sequence[str], style: str) -> None:
+    """Show the first few lines."""
     for line in lines[:_LISTED]:
         terminal.note(f"{heading}: {terminal.short(line)}", style)
     if len(lines) > _LISTED:

@@ -8,17 +8,18 @@ from itertools import islice
 
 from msgspec.structs import replace
 
-from kg_llamaindex.derivation import records, summaries
+from kg_llamaindex.derivation import curation, records, summaries
 from kg_llamaindex.derivation.contract import Changes, Reader, Writer
 from kg_llamaindex.derivation.graph import Entity, document_of
 from kg_llamaindex.derivation.projection import Projection, entity_key, project
-from kg_llamaindex.derivation.reading import Reading, header_of, read
+from kg_llamaindex.derivation.reading import Reading, enrolled, header_of, read
 from kg_llamaindex.derivation.records import Ledger, Settings
 from kg_llamaindex.derivation.sums import sum_edges, sum_entities
 from kg_llamaindex.errors import InputError, StoreError
 from kg_llamaindex.grounding.names import lookup_key
 from kg_llamaindex.keys import digest
 from kg_llamaindex.providers.embedder import Vector
+from kg_llamaindex.resolution.decisions import Decision
 from kg_llamaindex.resolution.refs import Ref, split
 from kg_llamaindex.resolution.registry import Entry, Registry, tally
 from kg_llamaindex.rules.candidate import Rule
@@ -31,12 +32,14 @@ _BATCH = 200
 class Vectors:
     """Embeddings for a write: of passages by key, and of entities by the name of a mention.
 
-    `embed` is the last resort for a new entity that has none.
+    A new entity that has none may `inherit` that of the one its mentions left, or else gets one
+    from `embed`.
     """
 
     passages: Mapping[str, Vector] = field(default_factory=dict)
     names: Mapping[str, Vector] = field(default_factory=dict)
     embed: Callable[[Sequence[str]], Sequence[Vector]] | None = None
+    inherit: bool = True
 
     @property
     def dimensions(self) -> int | None:
@@ -65,6 +68,11 @@ def name_entries(reader: Reader, keys: Collection[str]) -> dict[str, Entry]:
     return {digests[key]: entry for key, entry in records.NAMES.get(reader, digests).items()}
 
 
+def registry_of(reader: Reader) -> Registry:
+    """Return a registry that reads its entries from a store."""
+    return Registry(lambda keys: name_entries(reader, keys))
+
+
 class Deriver:
     """Derives again only the entities and edges that the changed documents touch."""
 
@@ -87,6 +95,32 @@ class Deriver:
         self.derive_again(stale)
         return counts
 
+    def decide(self, edits: Mapping[str, Decision | None]) -> None:
+        """Store decisions by key, or forget those set to None, and derive what that regroups."""
+        changes, registry = Changes(), registry_of(self._writer)
+        old = records.DECISIONS.get(self._writer, edits)
+        steps = [(d, -1) for d in old.values()] + [(d, 1) for d in edits.values() if d]
+        registry.load(split(ref)[0] for decision, _ in steps for ref in decision.refs)
+        for decision, step in steps:
+            registry.decide(decision, step)
+        for key, decision_or_none in edits.items():
+            records.DECISIONS.put(changes, key, decision_or_none)
+        # A pair may be joined within a document, where no pointer shows it.
+        parted = [split(ref)[0] for d, _ in steps if d.kind == "never" for ref in d.refs]
+        called = {key for name in parted for key in registry.entry(name).entities}
+        stale = self._disturbed(registry, changes, called)
+        self._writer.apply(changes)
+        self.derive_again(sorted(stale))
+
+    def curate(self, items: Mapping[str, curation.Item | None]) -> None:
+        """Store notes and inferences by key, but none whose documents have changed meanwhile."""
+        documents = {key for item in items.values() if item for key in item.versions}
+        now = {key: h.version for key, h in records.HEADERS.get(self._writer, documents).items()}
+        valid = {k: i for k, i in items.items() if not i or i.versions.items() <= now.items()}
+        if valid:
+            self._totals[curation.EVER_CURATED] = 1
+            self._apply({}, is_new=False, curated=valid)
+
     def derive_again(self, documents: Iterable[str]) -> None:
         """Derive stored documents again from their claims, and then any that this disturbs."""
         pending = dict.fromkeys(documents)
@@ -98,27 +132,31 @@ class Deriver:
             readings = {key: read(source, self.policy) for key, source in sources.items()}
             pending |= dict.fromkeys(self._apply(readings, is_new=False)[1])
 
-    def _disturbed(self, registry: Registry, changes: Changes) -> set[str]:
+    def _disturbed(
+        self, registry: Registry, changes: Changes, more: Collection[str] = ()
+    ) -> set[str]:
         """Store the registry's changes, and return the documents whose entities they regroup."""
         for key, entry in registry.changes().items():
             records.NAMES.put(changes, digest(key), entry)
-        displaced = [entity_key(root) for root in registry.displaced()]
+        displaced = [*map(entity_key, registry.displaced()), *more]
         passages = self._writer.mentioning(displaced).values() if displaced else ()
         return {document_of(passage) for keys in passages for passage in keys}
 
     def _apply(
-        self, documents: Mapping[str, Reading | None], is_new: bool
+        self,
+        documents: Mapping[str, Reading | None],
+        is_new: bool,
+        curated: Mapping[str, curation.Item | None] | None = None,
     ) -> tuple[Counter[str], list[str]]:
         changes, writer = Changes(), self._writer
         old = records.LEDGERS.get(writer, documents.keys())
         readings = {key: reading for key, reading in documents.items() if reading}
-        names = {key: reading.names() for key, reading in readings.items()}
-        registry = Registry(lambda keys: name_entries(writer, keys))
+        registry, schema = registry_of(writer), self.settings.schema
         registry.load(_name_keys(old.values(), readings.values()))
         for ledger in old.values():
             registry.count(ledger.refs, ledger.links, -1)
-        for key, reading in readings.items():
-            registry.count(names[key], reading.naming.links, 1)
+        readings = {key: enrolled(registry, reading, schema) for key, reading in readings.items()}
+        names = {key: reading.names() for key, reading in readings.items()}
         new = {
             key: project(
                 reading, {ref: registry.root(ref) for ref in names[key]}, self.policy.schema
@@ -134,13 +172,18 @@ class Deriver:
                     records.HEADERS.put(changes, key, header_of(source) if source else None)
                     changes.documents[key] = source.id if source else None
 
-        before, ledgers = list(old.values()), [projection.ledger for projection in new.values()]
-        schema = self.settings.schema
-        _index_names(registry, sum_entities(writer, changes, before, ledgers, schema))
+        before, after, kept = list(old.values()), list(new.values()), None
+        if curation.EVER_CURATED in self._totals:
+            derived = {key: projection.ledger for key, projection in new.items()}
+            changed = old.keys() if is_new else ()
+            kept = curation.upkeep(writer, changes, self.policy, derived, changed, curated or {})
+            before, after = before + kept.old, after + kept.new
+        ledgers = [projection.ledger for projection in after]
+        _index_names(registry, sum_entities(writer, changes, before, ledgers, schema, kept))
         counts: Counter[str] = Counter()
-        for ledger in ledgers:
-            counts.update(ledger.counts)
-        counts["accepted"] = sum_edges(writer, changes, before, list(new.values()), schema)
+        for projection in new.values():
+            counts.update(projection.ledger.counts)
+        counts["accepted"] = sum_edges(writer, changes, before, after, schema, kept)
         self._embed_entities(changes, old, new, names)
         self.check_sizes(changes)
         self._count(changes, before, ledgers)
@@ -189,13 +232,14 @@ class Deriver:
                 if key in wanting and names[document][ref] in self._vectors.names:
                     changes.entity_vectors[key] = self._vectors.names[names[document][ref]]
                     del wanting[key]
-                elif key in wanting and document in old and ref in old[document].refs:
+                elif self._vectors.inherit and document in old and ref in old[document].refs:
                     former[key] = old[document].refs[ref]
         if not self.settings.dimensions and not self._vectors.dimensions:
             return
+        former = {key: previous for key, previous in former.items() if key in wanting}
         inherited = self._writer.vectors("entity", set(former.values())) if former else {}
         for key, previous in former.items():
-            if key in wanting and previous in inherited:
+            if previous in inherited:
                 changes.entity_vectors[key] = inherited[previous]
                 del wanting[key]
         if wanting and self._vectors.embed:
@@ -237,7 +281,7 @@ def _name_keys(old: Iterable[Ledger], new: Iterable[Reading]) -> set[str]:
         refs.update(ledger.refs, *ledger.links)
         forms.update(*(share.forms for share in ledger.shares.values()))
     for reading in new:
-        refs.update(*reading.naming.links)
+        refs.update(reading.naming.joined, *reading.naming.links)
         for (name, _), named in reading.naming.named.items():
             refs.add(named.ref)
             forms.update((name, *named.aliases))
@@ -246,6 +290,8 @@ def _name_keys(old: Iterable[Ledger], new: Iterable[Reading]) -> set[str]:
 
 def _index_names(registry: Registry, pairs: Iterable[tuple[Entity | None, Entity | None]]) -> None:
     for before, after in pairs:
+        if before and after and before.forms.keys() == after.forms.keys():
+            continue
         was, now = ({lookup_key(form) for form in e.forms} if e else set() for e in (before, after))
         if entity := before or after:
             for name in was - now:

@@ -129,7 +129,8 @@ def rank(item: Evidence | Trait) -> tuple[Any, ...]:
     if isinstance(item, Trait):
         return -(item.confidence or 0), -len(str(item.properties)), item.document
     unsure = 1 if item.confidence is None else -item.confidence
-    return not item.grounded, bool(item.flags), unsure, -len(item.text), item.document, item.start
+    place = item.document, item.start, item.notes
+    return not item.grounded, bool(item.flags), unsure, -len(item.text), place
 
 
 def leading(items: Iterable[Backing]) -> tuple[Backing, ...]:

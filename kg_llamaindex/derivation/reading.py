@@ -11,9 +11,11 @@ from kg_llamaindex.documents.sources import title_of
 from kg_llamaindex.grounding.grounder import Grounder
 from kg_llamaindex.keys import digest
 from kg_llamaindex.resolution.in_document import Naming, resolve_document
-from kg_llamaindex.resolution.refs import Ref
+from kg_llamaindex.resolution.refs import Ref, split
+from kg_llamaindex.resolution.registry import Registry
 from kg_llamaindex.rules.candidate import Candidate
 from kg_llamaindex.rules.judge import Judgement, Policy, judge
+from kg_llamaindex.schema.graph_schema import GraphSchema
 
 CONTEXT = 100
 
@@ -42,6 +44,22 @@ def read(source: Source, policy: Policy) -> Reading:
     return Reading(source, judgement, naming)
 
 
+def enrolled(registry: Registry, reading: Reading, schema: GraphSchema) -> Reading:
+    """Add a document's names to the registry, and return it as the never-merge pairs leave it."""
+    source, apart, naming = reading.source, set[tuple[Ref, Ref]](), reading.naming
+    registry.load(split(ref)[0] for ref in naming.joined)
+    while not (found := registry.apart(naming.joined)) <= apart:
+        apart |= found
+        document, scope = Grounder(source.text, title_of(source)), document_key(source.id)
+        naming = resolve_document(reading.judgement.screened, schema, document, scope, apart)
+        registry.load(split(ref)[0] for ref in naming.joined)
+    reading = reading._replace(naming=naming)
+    refs = reading.names()
+    registry.load(split(ref)[0] for group in (refs, *naming.links) for ref in group)
+    registry.count(refs, naming.links, 1)
+    return reading
+
+
 def version_of(source: Source) -> str:
     """Identify a document's content, apart from its claims."""
     described = [source.metadata, source.hidden_keys, source.pages, source.origin, source.parent]
@@ -61,6 +79,7 @@ def header_of(source: Source) -> Header:
         model=source.model,
         origin=source.origin,
         parent=source.parent,
+        hooks=source.hooks,
         failures={c.id: c.extraction.failure for c in source.chunks if c.extraction.failure},
     )
 

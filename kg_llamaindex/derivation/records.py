@@ -7,10 +7,12 @@ from typing import Any, Generic, TypeVar
 
 import msgspec
 
-from kg_llamaindex.claims import Data, Evidence, Rejection, Source
+from kg_llamaindex.claims import Data, Evidence, Mention, Rejection, Source
 from kg_llamaindex.derivation.contract import Changes, Reader
 from kg_llamaindex.derivation.graph import EdgeId, Trait
 from kg_llamaindex.documents.chunks import DEFAULT_CHUNK_SIZE
+from kg_llamaindex.keys import digest
+from kg_llamaindex.resolution.decisions import Decision
 from kg_llamaindex.resolution.refs import Ref
 from kg_llamaindex.resolution.registry import Entry
 from kg_llamaindex.schema.graph_schema import GraphSchema
@@ -36,6 +38,7 @@ class Settings(Data, frozen=True):
     embedder: str | None = None
     dimensions: int | None = None
     chunk_size: int = DEFAULT_CHUNK_SIZE
+    hooks: tuple[str, ...] = ()
 
     @property
     def schema(self) -> GraphSchema:
@@ -62,6 +65,7 @@ class Header(Data, frozen=True):
     origin: str | None = None
     parent: str | None = None
     failures: dict[str, str] = {}
+    hooks: tuple[str, ...] = ()
 
 
 class Share(Data, frozen=True):
@@ -86,12 +90,56 @@ class Ledger(Data, frozen=True):
     domains: tuple[str, ...] = ()
     counts: dict[str, int] = {}
 
+    @property
+    def is_document(self) -> bool:
+        """An inference has a ledger too."""
+        return "documents" in self.counts
+
 
 class Summary(Data, frozen=True):
     """What a model said of a community, and the keys of its entities."""
 
     text: str
     members: tuple[str, ...]
+
+
+class Curated(Data, frozen=True, tag=True, tag_field="kind"):
+    """What a model wrote. `versions` identifies the documents that it read, by their keys."""
+
+    versions: dict[str, str]
+
+
+class Note(Curated, frozen=True):
+    """Properties for an edge, or for an entity as long as it has all the `forms` that were read.
+
+    `basis` identifies what the model was shown, so that it is not asked again.
+    """
+
+    subject: str | EdgeId
+    basis: str
+    properties: dict[str, Any] = {}
+    forms: tuple[str, ...] = ()
+
+    @property
+    def key(self) -> str:
+        """The key of its entity or edge."""
+        return self.subject if isinstance(self.subject, str) else self.subject.key
+
+
+class Inference(Curated, frozen=True):
+    """A claim that only several documents together show. Each end is a ref in one of them."""
+
+    ends: tuple[Mention, Mention]
+    anchors: tuple[tuple[str, Ref], tuple[str, Ref]]
+    type: str
+    quotes: tuple[Evidence, ...]
+    confidence: float | None = None
+    properties: dict[str, Any] = {}
+
+    @property
+    def key(self) -> str:
+        """The same for every proposal of one fact."""
+        return digest("inferred", self.anchors[0][1], self.type, self.anchors[1][1])
 
 
 @dataclass(frozen=True)
@@ -105,6 +153,14 @@ class Table(Generic[T]):
         """Return the records that exist."""
         found = reader.records([f"{self.name}/{key}" for key in keys]) if keys else {}
         return {key[len(self.name) + 1 :]: self._decode(value) for key, value in found.items()}
+
+    def after(self, reader: Reader, changes: Changes, keys: Collection[str]) -> dict[str, T]:
+        """Return the records that will exist once `changes` are applied."""
+        pending = {
+            k: changes.records[n] for k in keys if (n := f"{self.name}/{k}") in changes.records
+        }
+        stored = self.get(reader, [key for key in keys if key not in pending])
+        return stored | {key: self._decode(value) for key, value in pending.items() if value}
 
     def one(self, reader: Reader, key: str = "") -> T | None:
         """Return one record."""
@@ -143,6 +199,11 @@ TRAITS = Table("trait", Trait)
 # By the digest of what was summarised, and by entity key.
 SUMMARIES = Table("summary", Summary)
 SUMMARY_OF = Table("summary_of", str)
+# By their own keys.
+DECISIONS = Table("decision", Decision)
+CURATED: Table[Note | Inference] = Table("curated", Note | Inference)  # type: ignore[arg-type]
+# By "document key/key of what rests on it".
+RESTING = Table("resting", bool)
 
 
 def settings_of(reader: Reader) -> Settings:

@@ -4,8 +4,11 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from msgspec.structs import replace
+
 from kg_llamaindex.claims import Evidence
 from kg_llamaindex.derivation.contract import Changes, Reader
+from kg_llamaindex.derivation.curation import Upkeep, notes_on
 from kg_llamaindex.derivation.graph import (
     Edge,
     EdgeId,
@@ -18,7 +21,7 @@ from kg_llamaindex.derivation.graph import (
 )
 from kg_llamaindex.derivation.projection import Projection
 from kg_llamaindex.derivation.records import EVIDENCE, TRAITS, Ledger, Share
-from kg_llamaindex.grounding.references import is_description
+from kg_llamaindex.grounding.references import is_description, is_local
 from kg_llamaindex.resolution.registry import tally
 from kg_llamaindex.schema.graph_schema import GraphSchema
 from kg_llamaindex.schema.parts import Property
@@ -30,6 +33,7 @@ def sum_entities(
     old: Sequence[Ledger],
     new: Sequence[Ledger],
     schema: GraphSchema,
+    curated: Upkeep | None,
 ) -> list[tuple[Entity | None, Entity | None]]:
     """Add the entities' changes to `changes`, and return each one before and after."""
     steps: dict[str, list[tuple[Ledger, Share, int]]] = defaultdict(list)
@@ -40,7 +44,10 @@ def sum_entities(
                 steps[key].append((ledger, share, step))
                 if share.trait:
                     TRAITS.put(changes, f"{key}/{document}", share.trait if step > 0 else None)
-    stored = reader.entities(steps.keys())
+    noted = [key for key in curated.subjects if isinstance(key, str)] if curated else []
+    stored = reader.entities({*steps, *noted})
+    steps |= {key: steps[key] for key in noted if key in stored}
+    notes = notes_on(reader, changes, steps) if curated else {}
     leaving = {ledger.document for ledger in old}
     pairs = []
     for key, moves in steps.items():
@@ -50,6 +57,8 @@ def sum_entities(
             traits = [t for _, t in TRAITS.scan(reader, f"{key}/") if t.document not in leaving]
         traits += [share.trait for _, share, step in moves if share.trait and step > 0]
         after = _entity(key, before, moves, leading(traits) if traits else (), schema)
+        if after and (note := notes.get(key)) and after.forms.keys() >= {*note.forms}:
+            after = replace(after, properties=after.properties | note.properties)
         if after is None:
             changes.deleted_entities.append(key)
         elif after != before:
@@ -64,6 +73,7 @@ def sum_edges(
     old: Sequence[Ledger],
     new: Sequence[Projection],
     schema: GraphSchema,
+    curated: Upkeep | None,
 ) -> int:
     """Add the edges' changes to `changes`. Return how many rest on the new documents alone."""
     counts: dict[EdgeId, list[int]] = defaultdict(lambda: [0, 0])
@@ -83,10 +93,17 @@ def sum_edges(
             own[edge] += 1
             added[edge] += projection.evidence[edge]
             EVIDENCE.put(changes, f"{edge.key}/{document}", projection.evidence[edge])
+    for subject in curated.subjects if curated else ():
+        if isinstance(subject, EdgeId):
+            counts.setdefault(subject, [0, 0])
+    notes = notes_on(reader, changes, [edge.key for edge in counts]) if curated else {}
     # An edge at an entity that is only now being made cannot exist yet.
     fresh = {entity.key for entity in changes.new_entities}
     stored = reader.edges([e for e in counts if e.source not in fresh and e.target not in fresh])
     leaving = {ledger.document for ledger in old}
+    # An inference's evidence names the documents that it quotes, not its own ledger.
+    inferred = {edge for ledger in old if not ledger.is_document for edge, _ in ledger.edges}
+    left = set(map(document_key, leaving))
     alone = 0
     for edge, (occurrences, sources) in counts.items():
         before = stored.get(edge)
@@ -94,14 +111,18 @@ def sum_edges(
         if before:
             occurrences, sources = occurrences + before.occurrences, sources + before.sources
         if not sources:
-            changes.deleted_edges.append(edge)
+            changes.deleted_edges += [edge] if before else []
             continue
         if sources == own[edge]:
             leads, alone = [], alone + 1
-        elif any(lead.document in leaving for lead in leads):
-            rows = (items for _, items in EVIDENCE.scan(reader, f"{edge.key}/"))
-            leads = [item for items in rows for item in items if item.document not in leaving]
+        elif edge in inferred or any(lead.document in leaving for lead in leads):
+            rows = EVIDENCE.scan(reader, f"{edge.key}/")
+            leads = [
+                item for row, items in rows if row.partition("/")[2] not in left for item in items
+            ]
         after = _edge(edge, leads + added[edge], occurrences, sources, schema)
+        if notes and (note := notes.get(edge.key)):
+            after = replace(after, properties=after.properties | note.properties)
         if after != before:
             (changes.edges if before else changes.new_edges).append(after)
     return alone
@@ -132,8 +153,10 @@ def _entity(
         return None
     heads = {kind: names for kind, names in heads.items() if names}
     kind = min(heads, key=lambda kind: (not kind, -sum(heads[kind].values()), kind))
-    name = min(heads[kind], key=lambda name: _commonness(name, heads[kind][name]))
-    scope = min(scopes, default=None)
+    # Where a decision merged a name of one document with a general one, the latter leads.
+    general = [name for name in heads[kind] if not is_local(name, kind)] if scopes else []
+    name = min(general or heads[kind], key=lambda name: _commonness(name, heads[kind][name]))
+    scope = None if 0 < len(general) < len(heads[kind]) else min(scopes, default=None)
     properties = _with_defaults(merged_properties(traits), schema.properties_of_entity(kind))
     return Entity(
         key=key,

@@ -89,6 +89,14 @@ def read_files(
             yield Failure(id_, _cannot_open(error))
 
 
+def checked_records(file: Path) -> Iterator[tuple[str, Any]]:
+    """Like `read_records`, for a file that is of no use unless all of it can be read."""
+    for item in read_records(file):
+        if isinstance(item, Failure):
+            raise InputError(f"{item.document}: {item.reason}")
+        yield item
+
+
 def read_records(file: Path) -> Iterator[tuple[str, Any] | Failure]:
     """Yield the place, as `file:line`, and the value of each record in a JSON Lines file."""
     name = _printable(str(file))

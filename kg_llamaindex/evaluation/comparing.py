@@ -11,6 +11,7 @@ from msgspec.structs import asdict
 from kg_llamaindex.claims import MANUAL_SOURCE, Source
 from kg_llamaindex.derivation import records
 from kg_llamaindex.derivation.contract import Backend, Reader
+from kg_llamaindex.derivation.deriver import name_entries
 from kg_llamaindex.derivation.graph import document_key
 from kg_llamaindex.errors import InputError
 from kg_llamaindex.evaluation import advice, measures
@@ -22,6 +23,7 @@ from kg_llamaindex.evaluation.verdicts import Verdict, stock_verdicts, typed_ver
 from kg_llamaindex.extraction.extractor import StrategyName, TypedPathExtractor
 from kg_llamaindex.providers.specs import runs_locally
 from kg_llamaindex.providers.usage import Meter
+from kg_llamaindex.resolution.registry import Entry
 from kg_llamaindex.rules.judge import Policy, rule_name
 from kg_llamaindex.schema.graph_schema import GraphSchema
 from kg_llamaindex.schema.spelling import nearest
@@ -126,10 +128,14 @@ class Comparer:
         else:
             functions = () if isinstance(one.rules, bool) else tuple(one.rules)
             ruled = schema.replace(rules=[]) if one.rules is False else schema
-            verdicts = typed_verdicts(sources, Policy(ruled, functions), lambda keys: {})
+            verdicts = typed_verdicts(sources, Policy(ruled, functions), self._decisions)
         failures = [c.extraction.failure for s in sources for c in s.chunks if c.extraction.failure]
         about |= {"failed_chunks": len(failures), "first_failure": next(iter(failures), None)}
         return measures.describe(verdicts, schema) | about, verdicts
+
+    def _decisions(self, keys: Collection[str]) -> dict[str, Entry]:
+        entries = self.backend.peek(lambda reader: name_entries(reader, keys))
+        return {key: entry.decided() for key, entry in entries.items()}
 
     def _extracted(
         self, one: Configuration, schema: GraphSchema, stock: Stock | None, live: Live

@@ -6,12 +6,11 @@ from collections.abc import Iterator, Sequence
 from kg_llamaindex.claims import Code, Data, Mention, Objection, Source
 from kg_llamaindex.derivation.graph import EdgeId
 from kg_llamaindex.derivation.projection import placed
-from kg_llamaindex.derivation.reading import read
+from kg_llamaindex.derivation.reading import enrolled, read
 from kg_llamaindex.documents.sources import title_of
 from kg_llamaindex.evaluation.stock import Stock, stock_spelling
 from kg_llamaindex.grounding.grounder import Grounder
 from kg_llamaindex.grounding.words import fold
-from kg_llamaindex.resolution.refs import split
 from kg_llamaindex.resolution.registry import Fetch, Registry
 from kg_llamaindex.rules.candidate import Candidate
 from kg_llamaindex.rules.judge import Policy, candidate_of
@@ -53,12 +52,8 @@ def fact_in(claim: Candidate, schema: GraphSchema) -> Fact:
 
 def typed_verdicts(sources: Sequence[Source], policy: Policy, decisions: Fetch) -> list[Verdict]:
     """Apply types, rules and resolution as a build does."""
-    readings = [read(source, policy) for source in sources]
     registry = Registry(decisions)
-    for reading in readings:
-        refs, links = reading.names(), reading.naming.links
-        registry.load(split(ref)[0] for group in (refs, *links) for ref in group)
-        registry.count(refs, links, 1)
+    readings = [enrolled(registry, read(source, policy), policy.schema) for source in sources]
     verdicts = []
     for reading in readings:
         roots = {ref: registry.root(ref) for ref in reading.names()}

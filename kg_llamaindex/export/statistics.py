@@ -13,7 +13,7 @@ def statistics(reader: Reader) -> dict[str, Any]:
     settings, totals = records.settings_of(reader), records.totals_of(reader)
     codes = {k.removeprefix(REJECTED): n for k, n in totals.items() if k.startswith(REJECTED)}
     names = ("documents", "chunks", "failed_chunks", "entities", "edges", "claims")
-    counts = {name: totals.get(name, 0) for name in (*names, "rejected_entities")}
+    counts = {name: totals.get(name, 0) for name in (*names, "inferred", "rejected_entities")}
     return {
         "schema": settings.schema.name if settings.schema_json else None,
         "rules": [*(r.name for r in settings.schema.rules), *settings.functions]

@@ -3,22 +3,27 @@
 import re
 
 from kg_llamaindex.grounding.naming import find_name
-from kg_llamaindex.grounding.words import STOP_WORDS, words
+from kg_llamaindex.grounding.words import STOP_WORDS, fold, words
 
 _OPEN, _CLOSE = "[\"“'‘]", "[\"”'’]"
 _NAME = r"[A-Z][\w&'-]*(?:\.[A-Z]\.?)*(?: (?:of |and )?[A-Z0-9][\w&'-]*){0,6}"
 _CALLED = (
-    r"(?:also|better|commonly|formerly) known as|also called|known as|nicknamed|a\.?k\.?a\.?"
-    r"|d/b/a|doing business as|trading as|abbreviated(?: as| to)?"
+    r"(?:also|better|best|commonly|formerly|previously|originally) "
+    r"(?:known as|called|named|spelled)"
+    r"|known as|nicknamed|a\.?k\.?a\.?|d/b/a|doing business as|trading as|abbreviated(?: as| to)?"
+    r"|(?:better )?known by (?:the|his|her) (?:stage name|pen name|ring name|pseudonym)"
 )
-_ANOTHER_NAME = re.compile(rf"(?:,| \(| is|,? or) ?(?:{_CALLED}) (?:the )?{_OPEN}?({_NAME})")
+# A person's dates may stand in between.
+_ANOTHER_NAME = re.compile(
+    rf"(?: \([^()]{{4,80}}\))?(?: ?,| \(| is|,? or) ?(?:{_CALLED}) (?:the )?{_OPEN}? ?({_NAME})"
+)
 # In a contract, a phrase such as ", a Delaware corporation" may come before the defined term.
 _DEFINED_TERM = re.compile(
     r"(?:,? (?:Inc|Ltd|LLC|Corp|Co)\.?)?(?:,? an? [^();\n]{3,300}?)?,? ?"
     r"\((?:(?:hereinafter|hereafter|herein|referred to as|called|the|this|collectively),? )*"
     rf"{_OPEN}([^\"“”()]{{2,60}}?),?{_CLOSE}(?: or (?:the )?{_OPEN}([^\"“”()]{{2,60}}?){_CLOSE})?\)"
 )
-_BRACKETED = re.compile(r" ?[(（]([^()（）]{2,80})[)）]")
+_BRACKETED = re.compile(r" ?[(（] ?(?:[A-Za-z ]{2,30}: )?([^()（）;]{2,80}?) ?[;)）]")
 _HAS_DEFINITIONS = re.compile(rf"[(（]|{_CALLED}")
 # In 'Bank of Norway ("Lender")' and 'Acme, of Oslo, Norway ("Buyer")' nothing is said of Norway.
 _INSIDE_A_NAME = re.compile(r"(?:\b(?:of|in|at)|\b(?!The )[A-Z][a-z]+,?) $")
@@ -41,10 +46,28 @@ def defined_names(text: str, name: str) -> list[str]:
             if not _INSIDE_A_NAME.search(text[max(0, place[0] - 30) : place[0]]):
                 found += filter(None, match.groups())
         elif (match := _BRACKETED.match(text, end)) and (
-            abbreviates(match[1], name) or abbreviates(name, match[1])
+            _is_drawn_from(match[1], name)
+            or _is_drawn_from(name, match[1])
+            or _is_other_script(match[1], name)
         ):
             found.append(match[1])
     return list(dict.fromkeys(found))
+
+
+def _is_drawn_from(short: str, long: str) -> bool:
+    """Right after a name, an abbreviation may also take letters from within its words."""
+    letters, rest = "".join(words(short)), iter(whole := "".join(words(long)))
+    is_code = short.isupper() and short.isalpha() and 2 < len(letters) < min(11, len(whole) // 2)
+    is_drawn = is_code and letters[0] == whole[0] and all(letter in rest for letter in letters)
+    return (is_drawn and len(words(long)) > 1) or abbreviates(short, long)
+
+
+def _is_other_script(written: str, name: str) -> bool:
+    """As in "Arjuna (अर्जुन)"."""
+    own = "".join(words(written))
+    return (
+        fold(name).isascii() and bool(own) and not any(map(str.isascii, own)) and "," not in written
+    )
 
 
 def abbreviates(short: str, long: str) -> bool:
@@ -53,4 +76,6 @@ def abbreviates(short: str, long: str) -> bool:
     if not 1 < len(letters) < 10 or len(parts) < 2 or sum(map(str.isupper, short)) < 2:
         return False
     main = [part for part in parts if part not in STOP_WORDS]
-    return any(letters == "".join(w[0] for w in choice) for choice in (parts, main, main[:-1]))
+    # "IBM" leaves out "Corporation", but "US" is not the "United States Zone".
+    choices = [parts, main, main[:-1] if len(letters) > 2 else main]
+    return any(letters == "".join(word[0] for word in choice) for choice in choices)

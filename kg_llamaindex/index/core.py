@@ -15,10 +15,12 @@ from llama_index.core.schema import BaseNode, TransformComponent
 from kg_llamaindex.derivation import records
 from kg_llamaindex.errors import InputError
 from kg_llamaindex.extraction.extractor import StrategyName
+from kg_llamaindex.ingestion.hooks import Hook
 from kg_llamaindex.ingestion.progress import Listener
 from kg_llamaindex.ingestion.report import Report
 from kg_llamaindex.ingestion.setup import Rules, Schema, Setup
-from kg_llamaindex.providers.specs import NO_EMBEDDER, open_llm
+from kg_llamaindex.providers.chat import Chat
+from kg_llamaindex.providers.specs import NO_EMBEDDER, open_llm, runs_locally
 from kg_llamaindex.schema.graph_schema import GraphSchema
 from kg_llamaindex.stores.opening import open_store
 from kg_llamaindex.stores.sqlite.store import DEFAULT_PATH
@@ -35,6 +37,7 @@ class IndexCore(PropertyGraphIndex):
         *,
         schema: Schema = None,
         rules: Rules = None,
+        hooks: Sequence[Hook] | None = None,
         llm: LLM | str | None = None,
         embed_model: BaseEmbedding | str | None = None,
         property_graph_store: PropertyGraphStore | str | Path | None = None,
@@ -60,6 +63,7 @@ class IndexCore(PropertyGraphIndex):
         self._setup = Setup(
             schema=schema,
             rules=rules,
+            hooks=hooks,
             llm=llm,
             fallback_llm=fallback_llm,
             embed_model=embed_model if embed_kg_nodes else NO_EMBEDDER,
@@ -117,6 +121,12 @@ class IndexCore(PropertyGraphIndex):
 
     def _model(self, llm: LLM | str | None) -> LLM:
         return open_llm(llm) if isinstance(llm, str) else llm or self._setup.language_model
+
+    def _chat(self, llm: LLM | str | None) -> tuple[Chat, int]:
+        """Return a model to ask, and how many requests it takes at once."""
+        model = self._model(llm)
+        workers = 1 if runs_locally(model) else self._setup.num_workers
+        return Chat(model, concurrency=workers), workers
 
 
 def _size_of_splitter(transformations: Sequence[TransformComponent] | None) -> int | None:

@@ -10,7 +10,7 @@ from llama_index.core.schema import BaseNode
 from kg_llamaindex.claims import Failure, Source
 from kg_llamaindex.derivation import records
 from kg_llamaindex.derivation.contract import Reader
-from kg_llamaindex.documents.files import read_records
+from kg_llamaindex.documents.files import checked_records
 from kg_llamaindex.documents.sources import with_stable_ids
 from kg_llamaindex.errors import InputError, ModelError
 from kg_llamaindex.evaluation.comparing import Comparer, Live, chosen_sources, require_documents
@@ -117,12 +117,6 @@ class EvaluatingIndex(IndexCore):
 
 
 def _placed(given: Records) -> Iterator[tuple[str, Any]]:
-    if not isinstance(given, str | Path):
-        yield from ((f"record {number}", item) for number, item in enumerate(given, 1))
-        return
-    if not Path(given).is_file():
-        raise InputError(f"There is no file {given}. Check the path.")
-    for item in read_records(Path(given)):
-        if isinstance(item, Failure):
-            raise InputError(f"{item.document}: {item.reason}")
-        yield item
+    if isinstance(given, str | Path):
+        return checked_records(Path(given))
+    return ((f"record {number}", item) for number, item in enumerate(given, 1))

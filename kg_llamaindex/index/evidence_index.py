@@ -12,13 +12,16 @@ from kg_llamaindex.export.statistics import statistics
 from kg_llamaindex.index.evaluating import EvaluatingIndex
 from kg_llamaindex.index.exploring import ExploringIndex
 from kg_llamaindex.index.querying import QueryingIndex
+from kg_llamaindex.index.resolving import ResolvingIndex
 from kg_llamaindex.index.writing import WritingIndex
 from kg_llamaindex.ingestion import maintenance
 from kg_llamaindex.ingestion.maintenance import Difference
 from kg_llamaindex.ingestion.setup import Rules, Schema
 
 
-class EvidenceGraphIndex(WritingIndex, QueryingIndex, ExploringIndex, EvaluatingIndex):
+class EvidenceGraphIndex(
+    WritingIndex, QueryingIndex, ExploringIndex, ResolvingIndex, EvaluatingIndex
+):
     """A `PropertyGraphIndex` in which every edge cites its source and every dropped fact says why.
 
     `property_graph_store` is a store, a file's path or a server's address. `rules` is False for

@@ -18,7 +18,6 @@ from llama_index.core.schema import NodeWithScore, QueryBundle
 from kg_llamaindex.errors import InputError
 from kg_llamaindex.index.core import IndexCore
 from kg_llamaindex.providers.chat import Chat
-from kg_llamaindex.providers.specs import runs_locally
 from kg_llamaindex.retrieval.answering import CitedQueryEngine
 from kg_llamaindex.retrieval.citations import Citation
 from kg_llamaindex.retrieval.communities import Overview
@@ -75,8 +74,7 @@ class QueryingIndex(IndexCore):
             raise InputError(f"Summaries cover everything, so leave out {', '.join(options)}.")
         model = self._model(llm)
         if whole_corpus:
-            workers = 1 if runs_locally(model) else self._setup.num_workers
-            chat = Chat(model, concurrency=workers)
+            chat, workers = self._chat(model)
             return CitedQueryEngine(
                 Overview(self._backend, chat, workers), chat, streaming=streaming
             )

@@ -10,9 +10,9 @@ from msgspec.structs import replace
 
 from kg_llamaindex.claims import Failure, Source
 from kg_llamaindex.derivation import records
-from kg_llamaindex.derivation.contract import Backend, Reader
+from kg_llamaindex.derivation.contract import Backend, Reader, Writer
 from kg_llamaindex.derivation.copying import copy_over
-from kg_llamaindex.derivation.deriver import policy_of
+from kg_llamaindex.derivation.deriver import Deriver, Vectors, policy_of
 from kg_llamaindex.derivation.graph import document_key
 from kg_llamaindex.errors import InputError
 from kg_llamaindex.ingestion import maintenance
@@ -160,11 +160,25 @@ class Build:
                 report.stopped, report.added = f"The old graph is kept. {cause}", []
                 return
             before = backend.read(lambda r: {header.id for _, header in records.HEADERS.scan(r)})
+            self._carry_over(staging)
             size = staging.read(records.settings_of).dimensions
             backend.write(lambda writer: staging.read(lambda new: copy_over(new, writer)), size)
         report.removed = sorted(before.difference(report.added))
         backend.replies.forget(backend.replies.documents() - set(map(document_key, report.added)))
         backend.scrub()
+
+    def _carry_over(self, staging: Backend) -> None:
+        """Keep the decisions, and what was curated from documents that are as they were."""
+        decisions = self._backend.read(lambda reader: dict(records.DECISIONS.scan(reader)))
+        curated = self._backend.read(lambda reader: dict(records.CURATED.scan(reader)))
+        vectors = Vectors(embed=self._setup.embed_names(self._settings), inherit=False)
+
+        def work(writer: Writer) -> None:
+            deriver = Deriver(writer, self._setup.functions, vectors)
+            deriver.decide(decisions)
+            deriver.curate(curated)
+
+        staging.write(work)
 
 
 def _would_lose(reader: Reader, report: Report) -> bool:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from kg_llamaindex.derivation import records
 from kg_llamaindex.derivation.contract import Backend, Changes, Reader, Writer
+from kg_llamaindex.derivation.curation import PENDING_REPLIES
 from kg_llamaindex.derivation.deriver import Deriver, Vectors
 from kg_llamaindex.derivation.graph import EdgeId, Entity, document_key
 from kg_llamaindex.derivation.records import Settings
@@ -84,7 +85,8 @@ def refilter(
 
     def work(writer: Writer) -> Difference:
         stored = records.settings_of(writer)
-        settings = replace(wanted, embedder=stored.embedder, dimensions=stored.dimensions)
+        kept = {name: getattr(stored, name) for name in ("embedder", "dimensions", "hooks")}
+        settings = replace(wanted, **kept)
         difference = _refilter(writer, settings, rules, None if dry_run else embed)
         if dry_run:
             raise _RolledBackError(difference)
@@ -108,7 +110,7 @@ def remove(backend: Backend, documents: Collection[str], rules: Sequence[Rule]) 
     if not keys:
         return []
     # In this order, a crash between the two leaves a document that can be removed again.
-    backend.replies.forget(keys)
+    backend.replies.forget([*keys, PENDING_REPLIES])
     removed = backend.write(work)
     backend.scrub()
     return removed

@@ -17,6 +17,7 @@ from msgspec.structs import replace
 
 from kg_llamaindex.claims import Chunk, Failure, Source
 from kg_llamaindex.derivation.contract import Backend
+from kg_llamaindex.ingestion.hooks import hooked
 from kg_llamaindex.ingestion.planning import Plan, plan
 from kg_llamaindex.ingestion.progress import Progress
 from kg_llamaindex.ingestion.workers import ChunkWork
@@ -161,6 +162,7 @@ class Pipeline:
                     sources = [
                         replace(job.plan.source, chunks=tuple(job.chunks)) for job in current
                     ]
+                    sources = [hooked(s, self._work.hooks, self._work.schema) for s in sources]
                     self._prepared.put((current, self._writer.prepare(sources)))
                 except BaseException as error:
                     self._cannot_write = True

@@ -10,6 +10,7 @@ from kg_llamaindex.derivation.contract import Reader
 from kg_llamaindex.derivation.graph import document_key
 from kg_llamaindex.derivation.reading import version_of
 from kg_llamaindex.documents.sources import title_of
+from kg_llamaindex.ingestion.hooks import hook_name, hooked
 from kg_llamaindex.ingestion.workers import ChunkWork
 
 
@@ -29,11 +30,14 @@ def plan(reader: Reader, source: Source, work: ChunkWork, is_repeat: bool = Fals
     A document that `is_repeat` of an id earlier in the run is written even if it is unchanged.
     """
     key = document_key(source.id)
-    source = replace(source, recipe=work.recipe, model=work.model)
+    source = replace(
+        source, recipe=work.recipe, model=work.model, hooks=tuple(map(hook_name, work.hooks))
+    )
     header = records.HEADERS.one(reader, key)
     is_same = (
         header is not None
         and not is_repeat
+        and header.hooks == source.hooks
         and (header.version, header.recipe) == (version_of(source), source.recipe)
         and header.chunks == tuple(chunk.id for chunk in source.chunks)
     )
@@ -55,4 +59,6 @@ def plan(reader: Reader, source: Source, work: ChunkWork, is_repeat: bool = Fals
     source = replace(source, chunks=tuple(chunks))
     if old and not any(todo.values()):
         source = replace(source, model=old.model)
-    return Plan(source, header is None, todo, unchanged=is_same and not todo and source == old)
+    # Imported claims come as they were given, and the stored ones have been through the hooks.
+    is_equal = old is not None and hooked(source, (), work.schema) == hooked(old, (), work.schema)
+    return Plan(source, header is None, todo, unchanged=is_same and not todo and is_equal)

@@ -15,8 +15,9 @@ from llama_index.core.schema import TransformComponent
 from kg_llamaindex.derivation import records
 from kg_llamaindex.derivation.contract import Reader
 from kg_llamaindex.derivation.records import Settings
-from kg_llamaindex.errors import InputError
+from kg_llamaindex.errors import InputError, StoreError
 from kg_llamaindex.extraction.extractor import StrategyName, TypedPathExtractor
+from kg_llamaindex.ingestion.hooks import Hook, hook_name
 from kg_llamaindex.ingestion.workers import ChunkWork
 from kg_llamaindex.providers import specs
 from kg_llamaindex.providers.chat import Chat
@@ -43,6 +44,7 @@ class Setup:
 
     schema: Schema = None
     rules: Rules = None
+    hooks: Sequence[Hook] | None = None
     llm: LLM | str | None = None
     fallback_llm: LLM | str | None = None
     embed_model: BaseEmbedding | str | None = None
@@ -100,6 +102,7 @@ class Setup:
             embedder=self._embedder_name(reader, stored),
             dimensions=stored.dimensions,
             chunk_size=self.chunk_size or stored.chunk_size,
+            hooks=stored.hooks if self.hooks is None else tuple(map(hook_name, self.hooks)),
         )
 
     def embedder(self, name: str | None) -> Embedder | None:
@@ -142,6 +145,12 @@ class Setup:
 
     def work(self, settings: Settings, *, extract: bool) -> ChunkWork:
         """Return the work to do on each chunk."""
+        if settings.hooks and self.hooks is None:
+            raise StoreError(
+                f"This graph's entities pass through hooks ({', '.join(settings.hooks)}), which "
+                "cannot be stored. Add documents from Python with hooks=[...], or with hooks=[] to "
+                "do without."
+            )
         schema = settings.schema
         extractor = self._own if extract else None
         if extractor and extractor.graph_schema.vocabulary != schema.vocabulary:
@@ -160,7 +169,9 @@ class Setup:
         verifier = None
         if settings.rules_on and schema.rule("verify"):
             verifier = extractor._chat if extractor else Chat(self.language_model)
-        return ChunkWork(schema, extractor, self._others if extract else (), verifier)
+        return ChunkWork(
+            schema, extractor, self._others if extract else (), verifier, self.hooks or ()
+        )
 
     def _embedder_name(self, reader: Reader, stored: Settings) -> str:
         if isinstance(self.embed_model, str):

@@ -16,6 +16,7 @@ from kg_llamaindex.errors import ReplyError
 from kg_llamaindex.extraction.extractor import TypedPathExtractor
 from kg_llamaindex.extraction.nodes import FAILURE_KEY, ClaimReader, graph_of
 from kg_llamaindex.extraction.strategy import joined
+from kg_llamaindex.ingestion.hooks import Hook
 from kg_llamaindex.keys import digest
 from kg_llamaindex.providers import loop
 from kg_llamaindex.providers.chat import Chat, ReplyCache
@@ -37,6 +38,7 @@ class ChunkWork:
     extractor: TypedPathExtractor | None = None
     others: Sequence[TransformComponent] = ()
     verifier: Chat | None = None
+    hooks: Sequence[Hook] = ()
 
     @property
     def recipe(self) -> str | None:

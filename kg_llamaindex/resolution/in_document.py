@@ -1,7 +1,7 @@
 """Decides which names within one document are one entity."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from kg_llamaindex.claims import Extraction, Mention
@@ -22,6 +22,8 @@ from kg_llamaindex.resolution.refs import UNTYPED, Ref, family, is_scoped, join,
 from kg_llamaindex.resolution.short_forms import shortens
 from kg_llamaindex.schema.graph_schema import GraphSchema
 
+Pairs = Collection[tuple[Ref, Ref]]
+
 
 class Named(NamedTuple):
     """What a mention resolved to. A `leading` mention may give the entity its name."""
@@ -32,17 +34,25 @@ class Named(NamedTuple):
 
 
 class Naming(NamedTuple):
-    """The resolution of each (name, type), and the aliases that hold beyond this document."""
+    """The resolution of each (name, type), and the aliases that hold beyond this document.
+
+    `joined` are the refs that the document makes one with others.
+    """
 
     named: dict[tuple[str, str | None], Named]
     links: tuple[tuple[Ref, Ref], ...]
+    joined: tuple[Ref, ...]
 
 
 def resolve_document(
-    extractions: Sequence[Extraction], schema: GraphSchema, document: Grounder, scope: str
+    extractions: Sequence[Extraction],
+    schema: GraphSchema,
+    document: Grounder,
+    scope: str,
+    apart: Pairs = (),
 ) -> Naming:
-    """Resolve the sound mentions of a document whose key is `scope`."""
-    return _Resolver(extractions, schema, document, scope).naming()
+    """Resolve the sound mentions of a document whose key is `scope`, keeping some pairs `apart`."""
+    return _Resolver(extractions, schema, document, scope).naming(apart)
 
 
 class _Resolver:
@@ -50,6 +60,7 @@ class _Resolver:
         self, extractions: Sequence[Extraction], schema: GraphSchema, document: Grounder, scope: str
     ) -> None:
         self._document, self._scope = document, scope
+        self._apart: Pairs = ()
         self._own: dict[tuple[str, str | None], Ref] = {}
         self._names: dict[Ref, str] = {}
         self._aliases: dict[Ref, dict[str, None]] = defaultdict(dict)
@@ -66,7 +77,8 @@ class _Resolver:
         for ref in self._names:
             self._by_key[split(ref)[0]].append(ref)
 
-    def naming(self) -> Naming:
+    def naming(self, apart: Pairs) -> Naming:
+        self._apart = apart
         self._join_untyped()
         self._join_aliases()
         if self._document.text:
@@ -77,7 +89,8 @@ class _Resolver:
             head = self._head(ref)
             leading = split(ref)[0] == split(head)[0]
             named[mention] = Named(head, leading, tuple(self._aliases.get(ref, ())))
-        return Naming(named, tuple(sorted(set(self._links()))))
+        joined = tuple({*self._parent, *self._parent.values()})
+        return Naming(named, tuple(sorted(set(self._links()))), joined)
 
     def _note(self, mention: Mention, schema: GraphSchema) -> Ref:
         key = mention.name, mention.type
@@ -107,7 +120,8 @@ class _Resolver:
             return not is_scoped(ref), type_family != UNTYPED, untitled, len(key), ref
 
         lesser, greater = sorted((self._head(one), self._head(other)), key=fullness)
-        if lesser != greater:
+        is_barred = any({*map(self._head, pair)} == {lesser, greater} for pair in self._apart)
+        if lesser != greater and not is_barred:
             self._parent[lesser] = greater
 
     def _join_untyped(self) -> None:
@@ -158,10 +172,17 @@ class _Resolver:
                 self._join(ref, longer[0])
 
     def _are_two(self, short: Ref, long: Ref) -> bool:
-        """A claim between two names, or a sentence with both, shows that they are two things."""
+        """A claim between two names, or a sentence with both, shows that they are two things.
+
+        A person's surname or initials often stand in the sentence that gives the whole name.
+        """
         names = self._names[short], self._names[long]
         if frozenset((short, long)) in self._related:
             return True
+        *given, surname = words(names[0]) or [""]
+        is_person = kind_of(split(short)[1]) is Kind.PERSON
+        if is_person and [surname] == words(names[1])[-1:] and all(len(w) == 1 for w in given):
+            return False
         return not abbreviates(*names) and self._document.in_one_sentence(*names)
 
     def _has_namesake(self, name: str, others: Iterable[Ref]) -> bool:

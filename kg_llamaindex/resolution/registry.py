@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection, Iterable
 
 from msgspec import Struct
 
+from kg_llamaindex.resolution.decisions import Decision
 from kg_llamaindex.resolution.refs import UNTYPED, Ref, join, split
 
 
@@ -23,19 +24,37 @@ class Entry(Struct, omit_defaults=True, gc=False):
 
     entities: list[str] = []
     """Keys of the entities that are called this, for lookups."""
+    merged: dict[str, Ref] = {}
+    """The ref that a decision merges it into, by family."""
+    targeted: dict[str, int] = {}
+    """Decisions that merge other refs into it, by family."""
+    never: list[tuple[str, Ref]] = []
+    """Each family, with a ref that a decision keeps it from."""
 
     def copy(self) -> "Entry":
         """Return an entry that can be changed without changing this one."""
-        return Entry(dict(self.uses), dict(self.stands_for), list(self.entities))
+        decided = self.merged.copy(), self.targeted.copy(), self.never.copy()
+        return Entry(self.uses.copy(), self.stands_for.copy(), self.entities.copy(), *decided)
+
+    def decided(self) -> "Entry":
+        """Return the entry as it would be with no documents."""
+        return Entry(merged=self.merged, targeted=self.targeted, never=self.never)
 
     def pointer(self, ref: Ref) -> Ref | None:
         """Return the ref that `ref`, which has this entry's name key, is another name for."""
+        if not self.stands_for and not self.merged and not ref.endswith("\t"):
+            return None
         key, own = split(ref)
+        if own in self.merged:
+            return self.merged[own]
+        found = None
         targets = [target for target in self.stands_for if own in (UNTYPED, split(target)[1])]
         if own == UNTYPED and (typed := self.uses.keys() - {UNTYPED}):
             families = typed | {split(target)[1] for target in targets} - {UNTYPED}
-            return join(key, min(typed)) if len(families) == 1 else None
-        return targets[0] if len(targets) == 1 else None
+            found = join(key, min(typed)) if len(families) == 1 else None
+        elif len(targets) == 1:
+            found = targets[0]
+        return None if (own, found) in self.never else found
 
 
 Fetch = Callable[[Collection[str]], dict[str, Entry]]
@@ -55,7 +74,7 @@ class Registry:
         while wanted:
             found = self._fetch(wanted)
             self._before |= {key: found.get(key, _EMPTY) for key in wanted}
-            targets = (t for e in found.values() for t in e.stands_for)
+            targets = (t for e in found.values() for t in (*e.stands_for, *e.merged.values()))
             wanted = {split(target)[0] for target in targets} - self._before.keys()
 
     def entry(self, key: str) -> Entry:
@@ -72,19 +91,44 @@ class Registry:
         for alias, target in links:
             tally(self.entry(split(alias)[0]).stands_for, target, step)
 
+    def decide(self, decision: Decision, step: int) -> None:
+        """Apply a decision with a `step` of 1, or take it back with -1."""
+        self.load(split(ref)[0] for ref in decision.refs)
+        one, other = decision.refs
+        if decision.kind == "merge":
+            merged = self.entry(split(one)[0]).merged
+            merged.pop(split(one)[1], None)
+            merged.update({split(one)[1]: other} if step > 0 else {})
+            tally(self.entry(split(other)[0]).targeted, split(other)[1], step)
+        for ref, avoided in ((one, other), (other, one)) if decision.kind == "never" else ():
+            entry, pair = self.entry(split(ref)[0]), (split(ref)[1], avoided)
+            entry.never = sorted({*entry.never} - {pair} | ({pair} if step > 0 else set()))
+
+    def apart(self, refs: Iterable[Ref]) -> set[tuple[Ref, Ref]]:
+        """Return the never-merge pairs that begin with one of these loaded refs."""
+        parts = ((ref, *split(ref)) for ref in refs)
+        return {(ref, to) for ref, key, own in parts for f, to in self._now(key).never if f == own}
+
     def root(self, ref: Ref) -> Ref:
         """Return the ref that names the entity."""
-        return _follow(ref, lambda key: self._changed.get(key) or self._before[key])
+        return _follow(ref, self._now)[-1]
+
+    def path(self, ref: Ref) -> list[Ref]:
+        """Return the refs from this one to its root."""
+        return _follow(ref, self._now)
+
+    def _now(self, key: str) -> Entry:
+        return self._changed.get(key) or self._before[key]
 
     def displaced(self) -> set[Ref]:
         """Return the former roots of the entities that lose a ref."""
         roots = set()
         for key, after in self._changed.items():
             before = self._before[key]
-            for own in before.uses:
+            for own in (*before.uses, *before.targeted):
                 ref = join(key, own)
                 if before.pointer(ref) != after.pointer(ref):
-                    roots.add(_follow(ref, self._before.__getitem__))
+                    roots.add(_follow(ref, self._before.__getitem__)[-1])
         return roots
 
     def changes(self) -> dict[str, Entry | None]:
@@ -104,10 +148,10 @@ def tally(counts: dict[str, int], key: str, step: int) -> None:
 _EMPTY = Entry()
 
 
-def _follow(ref: Ref, entry_of: Callable[[str], Entry]) -> Ref:
+def _follow(ref: Ref, entry_of: Callable[[str], Entry]) -> list[Ref]:
     path = [ref]
     while following := entry_of(split(path[-1])[0]).pointer(path[-1]):
         if following in path:
-            return min(path[path.index(following) :])
+            return [*path, min(path[path.index(following) :])]
         path.append(following)
-    return path[-1]
+    return path

@@ -1,11 +1,12 @@
 """Decides whether one name is a short form of another in the same document."""
 
 import re
+from collections.abc import Iterator
 
 from kg_llamaindex.grounding.definitions import abbreviates
 from kg_llamaindex.grounding.names import TITLES, Kind, name_words
 from kg_llamaindex.grounding.naming import find_name
-from kg_llamaindex.grounding.words import words
+from kg_llamaindex.grounding.words import STOP_WORDS, words
 
 GENERATIONS = frozenset({"jr", "sr", "junior", "senior", "ii", "iii", "iv"})
 _TRADES = frozenset(
@@ -15,6 +16,7 @@ _TRADES = frozenset(
     pharmaceuticals bank capital investments insurance media records studios university college
     institute foundation association""".split()  # noqa: SIM905
 )
+_PARTICLES = frozenset({"da", "de", "del", "di", "dos", "du", "van", "von", "y"})
 _CASE_NAME = re.compile(r"\svs?\.?\s")
 
 
@@ -33,15 +35,30 @@ def shortens(short: str, long: str, kind: Kind, text: str) -> bool:
             many[: len(few)],
             defendant[: len(few)],
         )
-    # "Norvik" after "Norvik Marine" is that firm. "Google" is not "Google DeepMind", whose last
-    # word is a name of its own, and "Norvik AS" is a whole name already.
+    # "Norvik AS" is a whole name already.
+    is_bare = len(few) == len(words(short.removeprefix("The ").removeprefix("the ")))
+    if kind is not Kind.ORGANIZATION or not is_bare:
+        return False
+    if few == many[: len(few)]:
+        # "Norvik" after "Norvik Marine" is that firm, and "Supreme Court" after "Supreme Court of
+        # Norway" that court. "Google" is not "Google DeepMind", whose last word is its own name.
+        rest = many[len(few) :]
+        is_short = _TRADES.issuperset(rest) or (len(few) > 1 and rest[0] in ("of", "and"))
+        return is_short and _comes_after(short, long, text)
+    # "The Vikings" after "the Minnesota Vikings", but not "Oslo" after "University of Oslo".
+    is_head = few == many[-1:] and STOP_WORDS.isdisjoint(many)
+    befores = (text[max(0, at - 4) : at].lower() for at in _alone(short, long, text))
     return (
-        kind is Kind.ORGANIZATION
-        and few == many[: len(few)]
-        and len(few) == len(words(short.removeprefix("The ").removeprefix("the ")))
-        and _TRADES.issuperset(many[len(few) :])
-        and _comes_after(short, long, text)
+        is_head and _comes_after(short, long, text) and all(before == "the " for before in befores)
     )
+
+
+def _alone(short: str, long: str, text: str) -> Iterator[int]:
+    """Yield where the short name stands outside the long one."""
+    text, at = text.replace(long, "#" * len(long)), 0
+    while place := find_name(text, short, at):
+        yield place[0]
+        at = place[1]
 
 
 def _same_person(short: str, long: str) -> bool:
@@ -54,7 +71,11 @@ def _same_person(short: str, long: str) -> bool:
         return False
     few, many = ([word for word in name if word not in GENERATIONS] for name in (few, many))
     if len(few) == 1:
-        return len(many) > 1 and few[0] in (many[0], many[-1]) and len(few[0]) > 1
+        # With two surnames, as in Spanish, the first is the one in use.
+        usual = (many[0], *many[max(1, len(many) - 2) :]) if len(many) > 1 else ()
+        return few[0] in usual and len(few[0]) > 2 - (few[0] in (many[0], many[-1]))
+    if len(few) < len(many) and few == many[: len(few)] and many[len(few)] in _PARTICLES:
+        return True
     rest = iter(many[:-1])
     return (
         bool(few)

@@ -14,6 +14,7 @@ from llama_index.core.schema import BaseNode
 from llama_index.core.vector_stores.types import VectorStoreQuery
 
 from kg_llamaindex.derivation.contract import Backend, Reader, Writer
+from kg_llamaindex.derivation.curation import PENDING_REPLIES
 from kg_llamaindex.derivation.lookup import find_passages
 from kg_llamaindex.errors import InputError
 from kg_llamaindex.rules.candidate import Rule
@@ -220,5 +221,5 @@ class ClaimStore(PropertyGraphStore):
 
         size = next((len(node.embedding) for node in nodes if node.embedding), None)
         if gone := self._backend.write(work, size):
-            self._backend.replies.forget(gone)
+            self._backend.replies.forget([*gone, PENDING_REPLIES])
             self._backend.scrub()

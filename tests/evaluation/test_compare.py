@@ -158,7 +158,7 @@ def test_gold_aliases_and_symmetric_relations_match():
         ({"gold": [record("aa", "", ("A", "B", "C"))]}, "not in the store.*'a'"),
         ({"gold": [{"id": "a", "relations": [{"source": "A"}]}]}, "record 1: .*no type"),
         ({"gold": []}, "no facts"),
-        ({"gold": "none.jsonl"}, "no file"),
+        ({"gold": "none.jsonl"}, "none.jsonl: "),
         ({"questions": [{"question": "Who?"}]}, "record 1: expected"),
         ({"questions": [{"question": "Who?", "documents": ["z"]}]}, "not in the store"),
         ({"configurations": [Configuration("big", llm="openai:m")]}, "--live"),

@@ -1,17 +1,24 @@
-"""Any order of adds, edits, removals, refilters and crashes ends with the clean build's export."""
+"""Any order of adds, edits, removals, merges, refilters and crashes gives the clean build."""
 
+from collections import Counter
 from contextlib import suppress
 from unittest import mock
 
 from hypothesis import settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    rule,
+    run_state_machine_as_test,
+)
 from llama_index.core import Document
 
-from kg_llamaindex import GraphSchema
+from kg_llamaindex import GraphSchema, InputError
 from kg_llamaindex.derivation.deriver import Deriver
 from tests.support.corpora import RECORD, SENTENCE, TEXT
-from tests.support.graphs import documents, exported, new_index
+from tests.support.graphs import documents, exported, new_index, rows
 from tests.support.script import ScriptedLLM, WordEmbedding
 
 GENERAL = GraphSchema.load("general")
@@ -21,6 +28,7 @@ SCHEMAS = [
     GENERAL.replace(rules=[{"min_confidence": 0.85}, "no_self_loops"]),
 ]
 NAMES = st.sampled_from("abcd")
+PAIRS = st.lists(st.integers(0, 30), min_size=2, max_size=2, unique=True)
 
 
 class CrashError(Exception):
@@ -28,6 +36,8 @@ class CrashError(Exception):
 
 
 def test_any_history_gives_the_clean_build(open_store, request):
+    done = Counter()
+
     class History(RuleBasedStateMachine):
         def __init__(self):
             super().__init__()
@@ -41,6 +51,10 @@ def test_any_history_gives_the_clean_build(open_store, request):
             self.index = new_index(
                 self.store, llm=self.llm, embed_model=WordEmbedding(size=4), chunk_size=100
             )
+
+        @initialize(text=TEXT)
+        def begin(self, text):
+            self.add("a", f"Ada Lund founded Norvik. Bo Ek founded Big Sky Labs.\n\n{text}")
 
         @rule(name=NAMES, text=TEXT)
         def add(self, name, text):
@@ -67,6 +81,35 @@ def test_any_history_gives_the_clean_build(open_store, request):
             self.index.refilter(schema)
             self.schema = schema
 
+        def pick(self, numbers):
+            entities = rows(self.index, "entity")
+            forms = [form for row in entities for form in (row["id"], *row["aliases"])]
+            return [forms[number % len(forms)] for number in numbers] if forms else ["a", "b"]
+
+        @rule(numbers=PAIRS, method=st.sampled_from(["merge", "merge", "unmerge", "never_merge"]))
+        def decide(self, numbers, method):
+            with suppress(InputError):  # The names may be ambiguous, or not merged.
+                getattr(self.index, method)(*self.pick(numbers))
+                done[method] += 1
+
+        @rule(numbers=PAIRS)
+        def merge_and_unmerge(self, numbers):
+            before, known = exported(self.index), self.index.decisions()
+            names = self.pick(numbers)
+            with suppress(InputError):
+                self.index.merge(*names)
+            kept = all(row in self.index.decisions() for row in known)
+            if kept and (new := [row for row in self.index.decisions() if row not in known]):
+                assert exported(self.index) != before
+                with suppress(InputError):
+                    self.index.unmerge(*new[0]["names"])
+                    assert exported(self.index) == before
+                    done["restored"] += 1
+
+        @rule()
+        def resolve(self):
+            self.index.resolve()
+
         @rule(name=NAMES, text=TEXT, action=st.sampled_from(["add", "remove", "refilter"]))
         def crash(self, name, text, action):
             apply = Deriver._apply
@@ -83,6 +126,7 @@ def test_any_history_gives_the_clean_build(open_store, request):
         @invariant()
         def matches_the_clean_build(self):
             clean = new_index(schema=self.schema, chunk_size=100)
+            clean.set_decisions(self.index.decisions())
             clean.import_records([item for item in self.held.values() if isinstance(item, dict)])
             clean.insert_documents(
                 documents(**{k: v for k, v in self.held.items() if isinstance(v, str)})
@@ -92,7 +136,8 @@ def test_any_history_gives_the_clean_build(open_store, request):
         def teardown(self):
             self.store.close()
 
-    examples = 6 if "neo4j" in request.node.name else 20
+    examples = 8 if "neo4j" in request.node.name else 30
     run_state_machine_as_test(
         History, settings=settings(max_examples=examples, stateful_step_count=12)
     )
+    assert done["merge"] and done["restored"]

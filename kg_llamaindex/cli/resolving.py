@@ -1,0 +1,100 @@
+"""kg resolve, merge, unmerge, never-merge, decisions and curate."""
+
+from argparse import Namespace
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from kg_llamaindex.cli import summary, terminal
+from kg_llamaindex.cli.main import DONE, PARTLY_FAILED
+from kg_llamaindex.cli.opening import language_model, open_index
+from kg_llamaindex.derivation import records
+from kg_llamaindex.documents.files import checked_records
+
+_DOUBTS_SHOWN = 50
+
+
+def resolve(options: Namespace) -> int:
+    """Merge duplicates, and list them with the doubtful pairs."""
+    with open_index(options) as index:
+        found = index.resolve(llm=language_model(options.llm), dry_run=options.dry_run)
+    if options.json:
+        terminal.emit(asdict(found) | {"dry_run": options.dry_run})
+    else:
+        for pair in found.merged:
+            _show_pair("=", pair, "green")
+        for pair in found.doubtful[:_DOUBTS_SHOWN]:
+            _show_pair("?", pair, "yellow")
+    terminal.note(
+        f"{'Would merge' if options.dry_run else 'Merged'}: {len(found.merged):,}. "
+        f"Doubtful: {len(found.doubtful):,}."
+    )
+    if len(found.doubtful) > _DOUBTS_SHOWN and not options.json:
+        terminal.note(f"These are the {_DOUBTS_SHOWN} likeliest doubtful pairs; --json lists all.")
+    if found.doubtful:
+        terminal.note("Settle a pair with 'kg merge' or 'kg never-merge', or all with --llm.")
+    return DONE
+
+
+def decide(options: Namespace) -> int:
+    """Merge, unmerge or keep apart."""
+    with open_index(options) as index:
+        before = index._backend.read(records.totals_of)
+        getattr(index, options.command.replace("-", "_"))(options.name, options.other)
+        after = index._backend.read(records.totals_of)
+    counts = {name: after.get(name, 0) for name in ("entities", "edges")}
+    if options.json:
+        terminal.emit(counts)
+    changes = (
+        f"{count:,} {name} ({count - before.get(name, 0):+,})" for name, count in counts.items()
+    )
+    terminal.note(f"The graph has {' and '.join(changes)}.")
+    return DONE
+
+
+def decisions(options: Namespace) -> int:
+    """List the decisions, having replaced them if a file is given."""
+    given = options.set and [row for _, row in checked_records(Path(options.set))]
+    with open_index(options) as index:
+        if options.set:
+            index.set_decisions(given)
+        rows = index.decisions()
+    if options.json:
+        for row in rows:
+            terminal.emit(row)
+    elif rows:
+        cells = ([row["kind"], *row["names"], row["by"], row["reason"]] for row in rows)
+        terminal.table(["decision", "name", "other", "by", "reason"], cells)
+    else:
+        terminal.note("There are no decisions.")
+    return DONE
+
+
+def curate(options: Namespace) -> int:
+    """Have a model read the evidence, and say what came of it."""
+    with open_index(options) as index:
+        report = index.curate(min_chunks=options.min_chunks, max_tokens=options.max_tokens)
+    if options.json:
+        terminal.emit(report.to_dict())
+    for pair in () if options.json else report.merged:
+        _show_pair("=", pair, "green")
+    terminal.note(
+        f"Entities:  {report.described:,} described, {len(report.merged):,} merged, "
+        f"{report.unchanged:,} unchanged"
+    )
+    terminal.note(
+        f"Edges:     {report.labelled:,} labelled, {report.inferred:,} inferred, "
+        f"{report.rejected:,} proposals rejected by the rules"
+    )
+    summary.show_usage(report.usage)
+    summary.show_list("Skipped", report.skipped, "yellow")
+    summary.show_list("Failed", report.failures, "red")
+    if report.stopped:
+        terminal.note(f"Stopped: {report.stopped}", "yellow")
+    return DONE if report.ok else PARTLY_FAILED
+
+
+def _show_pair(sign: str, pair: Mapping[str, Any], style: str) -> None:
+    terminal.say(terminal.one_line(f"{pair['entity']} {sign} {pair['into']}"), style)
+    terminal.say(f"    {pair['score']:.2f}: {pair['reason']}", "dim")

@@ -1,0 +1,1 @@
+"""Improves a built graph: merging duplicates, and what a model writes from several documents."""

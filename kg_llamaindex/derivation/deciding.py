@@ -1,0 +1,183 @@
+"""Turns a wish about two entities into decisions about refs, and reads decisions back."""
+
+from collections.abc import Iterable
+from itertools import product
+from typing import Any
+
+import msgspec
+
+from kg_llamaindex.derivation import records
+from kg_llamaindex.derivation.contract import Reader
+from kg_llamaindex.derivation.deriver import registry_of
+from kg_llamaindex.derivation.graph import Entity, document_key, document_of
+from kg_llamaindex.derivation.lookup import require_entities
+from kg_llamaindex.derivation.projection import entity_key
+from kg_llamaindex.documents.storable import storable_text
+from kg_llamaindex.errors import InputError
+from kg_llamaindex.grounding.names import lookup_key
+from kg_llamaindex.grounding.references import is_local
+from kg_llamaindex.resolution.decisions import Decision, merge_key
+from kg_llamaindex.resolution.refs import Ref, family, ref_of, split
+from kg_llamaindex.schema.graph_schema import GraphSchema
+
+Edits = dict[str, Decision | None]
+"""Decisions to store or, for None, to forget, by key."""
+
+
+def merging(reader: Reader, name: str, other: str) -> Edits:
+    """Make two entities one. This overrides any decision to keep them apart."""
+    desk = _Desk(reader)
+    lesser, greater = sorted(map(desk.entity, (name, other)), key=lambda e: (e.chunks, e.key))
+    if lesser.key == greater.key:
+        return {}
+    ours, theirs = (desk.refs(entity, aliases=True) for entity in (lesser, greater))
+    apart = [Decision("never", pair, ("", "")).key for pair in product(ours, theirs)]
+    edits: Edits = dict.fromkeys(records.DECISIONS.get(reader, apart))
+    # The lesser's documents are the ones that have to be derived again.
+    decision = Decision("merge", (desk.root(lesser), desk.root(greater)), (lesser.id, greater.id))
+    return edits | {decision.key: decision}
+
+
+def unmerging(reader: Reader, name: str, other: str | None) -> Edits:
+    """Undo the merge that joins two names, or all the merges of one entity."""
+    desk = _Desk(reader)
+    entity = desk.entity(name)
+    if other is None:
+        cut = [d for ref in desk.refs(entity) for d in desk.merges_from(ref)]
+    elif desk.entity(other).key != entity.key:
+        raise InputError(f"{name!r} and {other!r} are two entities already.")
+    else:
+        cut = desk.merge_between(desk.called(entity, name)[0], desk.called(entity, other)[0])
+    if not cut:
+        raise InputError(
+            f"No merge decision made {entity.id}: its names are one by their spelling, or by what "
+            "documents say. To part two of them, use 'kg never-merge' (never_merge)."
+        )
+    undone = [Decision("unmerged", decision.refs, decision.names) for decision in cut]
+    return dict.fromkeys(decision.key for decision in cut) | {d.key: d for d in undone}
+
+
+def parting(reader: Reader, name: str, other: str) -> Edits:
+    """Keep two names apart for good, undoing whatever joins them now."""
+    desk = _Desk(reader)
+    one, two = desk.entity(name), desk.entity(other)
+    firsts, seconds = desk.called(one, name), desk.called(two, other)
+    if firsts == seconds:
+        raise InputError(
+            f"{name!r} and {other!r} differ only in case, punctuation or legal form, so they are "
+            "one name. Rename one with a hook, or give them different types."
+        )
+    pairs, cut = list(product(firsts, seconds)), list[Decision]()
+    for first, second in list(pairs) if one.key == two.key else ():
+        cut += (merges := desk.merge_between(first, second))
+        # They may meet at a third name, which is then kept from the one that leads to it.
+        own = second if first in desk.path(second) else first
+        pairs += [] if merges else [(own, ref) for ref in desk.path(own)[1:2]]
+    kept = [Decision("never", pair, (name, other)) for pair in pairs if pair[0] != pair[1]]
+    return dict.fromkeys(decision.key for decision in cut) | {d.key: d for d in kept}
+
+
+def decision_rows(reader: Reader) -> list[dict[str, Any]]:
+    """Return every decision as JSON data, in a fixed order."""
+    found = sorted(
+        (d for _, d in records.DECISIONS.scan(reader)), key=lambda d: (d.kind, d.names, d.refs)
+    )
+    return [
+        {
+            "kind": d.kind,
+            "names": list(d.names),
+            "by": d.by,
+            "reason": d.reason,
+            "refs": list(d.refs),
+        }
+        for d in found
+    ]
+
+
+def read_decisions(placed: Iterable[tuple[str, Any]]) -> list[Decision]:
+    """Read rows as `decision_rows` gives them."""
+    decisions = []
+    for place, row in placed:
+        try:
+            decision = msgspec.convert(row, Decision)
+            records.encode(decision)
+            if any(ref.count("\t") != 1 for ref in decision.refs) or len(set(decision.refs)) < 2:
+                raise ValueError("its refs are not two of ours")
+        except ValueError as error:
+            raise InputError(
+                f"{place} is not a decision ({error}). Use what 'kg decisions --json' prints."
+            ) from None
+        decisions.append(decision)
+    return decisions
+
+
+def head_refs(entity: Entity, schema: GraphSchema) -> dict[Ref, list[str]]:
+    """Return the refs that lead an unscoped entity, with their spellings, commonest first."""
+    found: dict[Ref, list[str]] = {}
+    for kind, names in sorted(entity.heads.items()):
+        for name in sorted(names, key=lambda name: (-names[name], name)):
+            found.setdefault(ref_of(name, family(schema, kind or None)), []).append(name)
+    return found
+
+
+class _Desk:
+    def __init__(self, reader: Reader) -> None:
+        self._reader, self._registry = reader, registry_of(reader)
+        self._schema = records.settings_of(reader).schema
+
+    def entity(self, name: str) -> Entity:
+        found = require_entities(self._reader, name)
+        called = [e for e in found if lookup_key(e.name) == lookup_key(storable_text(name))]
+        if len(found) > 1 and len(called) != 1:
+            ids = ", ".join(repr(entity.id) for entity in found[:8])
+            raise InputError(f"{name!r} could be any of {ids}. Give one of these ids.")
+        return (called or found)[0]
+
+    def path(self, ref: Ref) -> list[Ref]:
+        self._registry.load([split(ref)[0]])
+        return self._registry.path(ref)
+
+    def refs(self, entity: Entity, aliases: bool = False) -> list[Ref]:
+        """Return the refs that lead to an entity, or with `aliases` all that it is called."""
+        found = list(head_refs(entity, self._schema))
+        for ledger in records.LEDGERS.get(
+            self._reader, list(map(document_key, entity.scopes))
+        ).values():
+            found += [ref for ref, key in ledger.refs.items() if key == entity.key]
+        paths = (self.path(ref) for ref in found)
+        own = [ref for path in paths if entity_key(path[-1]) == entity.key for ref in path]
+        if aliases:
+            own += [ref_of(form, family(self._schema, entity.type)) for form in entity.forms]
+        return sorted(set(own))
+
+    def root(self, entity: Entity) -> Ref:
+        return self.path(self.refs(entity)[0])[-1]
+
+    def called(self, entity: Entity, name: str) -> list[Ref]:
+        """Return the ref of one of an entity's names, which may be written as an id.
+
+        A name like "Ms. Lund" has a ref in each document that uses it.
+        """
+        spellings = {lookup_key(form): form for form in entity.forms}
+        bare = (name, name.rpartition(" (")[0])
+        form = next((spellings[k] for k in map(lookup_key, bare) if k in spellings), entity.name)
+        kinds = [kind for kind, names in entity.heads.items() if form in names]
+        stated = [kind for kind in kinds if name.casefold().endswith(f"({kind.casefold()})")]
+        own = family(self._schema, (stated or kinds or [entity.type or ""])[0] or None)
+        if not is_local(form, own):
+            general, refs = ref_of(form, own), self.refs(entity)
+            twins = [ref for ref in refs if ref.startswith(f"{split(general)[0]}\n")]
+            return [general] if general in refs or not twins else twins
+        passages = self._reader.mentioning([entity.key])[entity.key]
+        ledgers = sorted(records.LEDGERS.get(self._reader, set(map(document_of, passages))).items())
+        using = (key for key, ledger in ledgers if form in ledger.shares[entity.key].forms)
+        return [ref_of(form, own, document) for document in using]
+
+    def merges_from(self, ref: Ref) -> list[Decision]:
+        return list(records.DECISIONS.get(self._reader, [merge_key(ref)]).values())
+
+    def merge_between(self, one: Ref, other: Ref) -> list[Decision]:
+        """Return the merge on the way from one ref to the other that is nearest the first."""
+        up, down = self.path(one), self.path(other)
+        way = [ref for ref in up if ref not in down] + [ref for ref in down[::-1] if ref not in up]
+        return [decision for ref in way for decision in self.merges_from(ref)][:1]

@@ -1,0 +1,1 @@
+"""Finds duplicates across documents: block, score, then cluster."""

@@ -1,0 +1,138 @@
+"""How far two names' spelling says that they are one."""
+
+import re
+from bisect import bisect_right
+from collections import Counter
+from itertools import accumulate
+from typing import NamedTuple
+
+from rapidfuzz.distance import OSA, Levenshtein
+
+from kg_llamaindex.grounding.names import Kind
+from kg_llamaindex.grounding.words import stem
+from kg_llamaindex.resolution.across.shapes import Shape, initials
+
+# Spellings of one sound, as names are carried from one alphabet into another.
+_SOUNDS = [
+    (re.compile(pattern), same)
+    for pattern, same in (
+        ("ph", "f"),
+        ("ck|q|kh", "k"),
+        ("ou|oo", "u"),
+        ("[yj]", "i"),
+        ("ie(?=.)", "i"),
+        ("tz", "z"),
+        ("w", "v"),
+        (r"(.)\1+", r"\1"),
+    )
+]
+
+
+class Likeness(NamedTuple):
+    """A score from 0 to 1 with its reason. A `partial` name may fit several longer ones."""
+
+    score: float
+    reason: str
+    partial: bool = False
+    is_slip: bool = False
+
+
+def likeness(one: Shape, other: Shape) -> Likeness | None:
+    """Compare a name with an established one. None means that they are two things."""
+    if one.marks != other.marks or not one.words or not other.words:
+        return None
+    if one.letters == other.letters:
+        is_short = len(one.letters) < 6 and one.words != other.words  # Li Na is not Lina.
+        return Likeness(0.8 if is_short else 1, "the same but for titles, legal form or address")
+    if "v" in one.marks and one.kind is not Kind.PERSON:
+        return None
+    found = _as_people(one, other) if one.kind is Kind.PERSON else _as_things(one, other)
+    slip = _slip(one, other)
+    return max(filter(None, (found, slip)), default=None)
+
+
+def sounds(word: str) -> str:
+    """Return a word with the usual variants of transliteration made one."""
+    for pattern, same in _SOUNDS:
+        word = pattern.sub(same, word)
+    return word
+
+
+def _as_people(one: Shape, other: Shape) -> Likeness | None:
+    few, many = sorted(
+        (one.words, other.words), key=lambda words: (len(words), len("".join(words)))
+    )
+    if len(few) < 2:
+        return None
+    if len(few) == len(many) and any(few == many[at:] + many[:at] for at in (1, -1)):
+        return Likeness(0.92, "the same names in another order")
+    if len(one.letters) > 8 and sounds(one.letters) == sounds(other.letters):
+        return Likeness(0.93, "they sound alike", is_slip=True)
+    rest = iter(many[1:-1])
+    has_middle = all(any(word in (full, full[0]) for full in rest) for word in few[1:-1])
+    if few[-1] != many[-1] or not has_middle:
+        return None
+    if few[0] == many[0] and len(few[0]) > 1:
+        # Two names alone are shared by many people, and a middle initial narrows them little.
+        score = 0.92 if len(few) > 2 else 0.86
+        return Likeness(score, "one has more of the middle names", partial=True)
+    return Likeness(0.8, "one has an initial", partial=True) if few[0] == many[0][0] else None
+
+
+def _as_things(one: Shape, other: Shape) -> Likeness | None:
+    few, many = sorted((one, other), key=lambda shape: len(shape.words))
+    if (
+        len(few.words) == 1
+        and len(many.words) > 1
+        and len(few.letters) > 1
+        and few.letters == initials(many)
+    ):
+        return Likeness(0.8, "one is the other's initials", partial=True)
+    if len(few.words) > 1 and len(few.words) == len(many.words):
+        pairs = [sorted(pair, key=len) for pair in zip(few.words, many.words, strict=True)]
+        if all(a == b or (len(a) > 3 and b.endswith("s") and stem(a) == stem(b)) for a, b in pairs):
+            return Likeness(0.92, "singular and plural")
+        is_cut = all(a == b or (b.startswith(a) and 4 <= len(a) <= len(b) - 3) for a, b in pairs)
+        if is_cut and len(few.words) > 2 and one.kind is Kind.ORGANIZATION:
+            return Likeness(0.92, "one has words cut short")
+    if one.kind is Kind.ORGANIZATION and few.words == many.words[: len(few.words)]:
+        return Likeness(0.75, "one begins the other", partial=True)
+    return None
+
+
+def _slip(one: Shape, other: Shape) -> Likeness | None:
+    """Allow each word slips by its length, so that a long shared part cannot hide another word."""
+    ends = list(accumulate(map(len, other.words)))
+    slips: Counter[int] = Counter()
+    distance = OSA.distance(other.letters, one.letters, score_cutoff=4)
+    if distance > 4:
+        return None
+    edits = Levenshtein.editops(other.letters, one.letters)
+    lengths, is_gendered = [len(word) for word in other.words], False
+    for edit in edits:
+        at = edit.src_pos
+        is_added = edit.tag == "insert"
+        word = min(bisect_right(ends, at - is_added), len(ends) - 1)
+        start, length = ends[word] - len(other.words[word]), len(other.words[word])
+        if at == start and length < 9:
+            return None
+        slips[word] += 1
+        lengths[word] -= edit.tag == "delete"
+        is_gendered |= at >= ends[word] - 1 and "a" in (
+            other.letters[at : at + 1],
+            one.letters[edit.dest_pos : edit.dest_pos + 1],
+        )
+    swaps = len(edits) - distance
+    if any(count - swaps > _allowed(lengths[word]) for word, count in slips.items()):
+        return None
+    score = 1 - distance / max(len(one.letters), len(other.letters))
+    # Maria is not Mario, and sulfate is not sulfite. Only more evidence can merge such names.
+    is_short = min(len(other.words[word]) for word in slips) < 6
+    is_risky = is_gendered or is_short if one.kind is Kind.PERSON else one.kind is Kind.OTHER
+    if is_risky or len(other.words) == 1:
+        score = min(score, 0.85)
+    return Likeness(score, f"{distance} letter{'s' * (distance > 1)} apart", is_slip=True)
+
+
+def _allowed(length: int) -> int:
+    return (length - 1) // 4
