@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 STORE ?= demo.db
 
-.PHONY: install demo test lint neo4j-start neo4j-stop
+.PHONY: install demo test lint benchmark neo4j-start neo4j-stop
 
 install: .venv/installed
 
@@ -27,6 +27,9 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+benchmark: install
+	$(BIN)/python benchmarks/speed.py
 
 neo4j-start: install
 	@$(BIN)/python scripts/neo4j_server.py start

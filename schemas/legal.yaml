@@ -2,8 +2,8 @@ name: legal
 description: Court opinions and contracts.
 strategy: two-pass
 instructions: >-
-  Confidence is 0.95 or more for the operative words themselves, 0.90 for standard legal terms and
-  0.85 for clear but informal wording. Leave out what is only implied. Name the case or contract at
+  Confidence is 95 or more for the operative words themselves, 90 for standard legal terms and
+  85 for clear but informal wording. Leave out what is only implied. Name the case or contract at
   hand by its title if the text gives it, and otherwise "this case" or "this Agreement". Give a
   defined term, such as "Vendor", as an alias of the party that it stands for.
 

@@ -1,5 +1,6 @@
 """kg build and kg import."""
 
+import os
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -27,17 +28,23 @@ def build(options: Namespace) -> int:
     root = Path(options.root) if options.root else None
     if root and not root.is_dir():
         raise InputError(f"There is no folder {root}. Check --root.")
-    documents = read_files(files, root=root)
     known = options.entities and [item for _, item in checked_records(Path(options.entities))]
     run: dict[str, Any] = {"prune": options.prune and (root or True), "rebuild": options.rebuild}
+    if options.ray:
+        os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     run["price"] = options.price and tuple(options.price)
     if options.dry_run:
         with open_index(options, create=True, known_entities=known) as index:
-            return summary.show_estimate(index.estimate(documents, **run), options.json)
+            return summary.show_estimate(
+                index.estimate(read_files(files, root=root), **run), options.json
+            )
     with (
         _bars(len(files)) as listener,
-        open_index(options, create=True, known_entities=known, on_event=listener) as index,
+        open_index(
+            options, create=True, known_entities=known, on_event=listener, ray=options.ray
+        ) as index,
     ):
+        documents = index._setup.stages.read_files(files, root)
         budget = {"max_tokens": options.max_tokens, "max_cost": options.max_cost}
         report = index.insert_documents(documents, **run, **budget)
     return summary.show_report(report, options.json)

@@ -84,7 +84,7 @@ def language_model(spec: str | None) -> LLM | str | None:
     host = os.environ.get("OLLAMA_HOST") or specs.OLLAMA_URL
     if "://" not in host:
         host = f"http://{host}" if ":" in host else f"http://{host}:11434"
-    return specs.open_llm(spec, ollama_url=host)
+    return specs.open_llm(spec, f"{host.rstrip('/')}/v1")
 
 
 def _is_used(reader: Reader) -> bool:

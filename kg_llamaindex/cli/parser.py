@@ -55,6 +55,14 @@ def _writing(add: AddCommand) -> None:
     build.add_argument("--context", metavar="TEXT", help="background for every prompt")
     build.add_argument("--entities", metavar="FILE.jsonl", help="find relations among these only")
     build.add_argument("--fallback-llm", metavar="SPEC", help="for chunks that --llm fails on")
+    build.add_argument(
+        "--ray",
+        nargs="?",
+        const=True,
+        default=False,
+        metavar="ADDRESS",
+        help="spread the work; default: here",
+    )
     build.add_argument("--root", metavar="FOLDER", help="make document ids relative to this")
     build.add_argument("--prune", action="store_true", help="drop documents whose files are gone")
     build.add_argument("--dry-run", action="store_true", help="estimate the cost and do nothing")

@@ -152,11 +152,7 @@ def _entity(
     if not chunks:
         return None
     heads = {kind: names for kind, names in heads.items() if names}
-    kind = min(heads, key=lambda kind: (not kind, -sum(heads[kind].values()), kind))
-    # Where a decision merged a name of one document with a general one, the latter leads.
-    general = [name for name in heads[kind] if not is_local(name, kind)] if scopes else []
-    name = min(general or heads[kind], key=lambda name: _commonness(name, heads[kind][name]))
-    scope = None if 0 < len(general) < len(heads[kind]) else min(scopes, default=None)
+    kind, name, scope = _identity(heads, scopes)
     properties = _with_defaults(merged_properties(traits), schema.properties_of_entity(kind))
     return Entity(
         key=key,
@@ -171,6 +167,22 @@ def _entity(
         traits=traits,
         properties=properties,
     )
+
+
+def _identity(
+    heads: Mapping[str, Mapping[str, int]], scopes: Mapping[str, int]
+) -> tuple[str, str, str | None]:
+    """Return an entity's type, its name, and the document that its id has to name."""
+    kind = next(iter(heads))
+    if len(heads) > 1:
+        kind = min(heads, key=lambda kind: (not kind, -sum(heads[kind].values()), kind))
+    names = heads[kind]
+    if len(names) == 1:
+        return kind, next(iter(names)), min(scopes, default=None)
+    # Where a decision merged a name of one document with a general one, the latter leads.
+    general = [name for name in names if not is_local(name, kind)] if scopes else []
+    name = min(general or names, key=lambda name: _commonness(name, names[name]))
+    return kind, name, None if 0 < len(general) < len(names) else min(scopes, default=None)
 
 
 def _commonness(name: str, count: int) -> tuple[bool, int, bool, bool, int, str]:
@@ -191,6 +203,8 @@ def _edge(
 
 
 def _with_defaults(values: dict[str, Any], declared: Mapping[str, Property]) -> dict[str, Any]:
+    if not declared:
+        return values
     defaults = {
         k: kind.fit(kind.default) for k, kind in declared.items() if kind.default is not None
     }

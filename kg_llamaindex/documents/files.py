@@ -76,17 +76,21 @@ def read_files(
 ) -> "Iterator[Document | Failure]":
     """Yield the documents in each file, or the reason why one cannot be read."""
     for file in map(Path, files):
-        id_ = document_id(file, root)
-        try:
-            for content in _contents(file):
-                if isinstance(content, Content):
-                    yield _document(content, id_, _printable(file.name))
-                else:
-                    yield Failure(f"{id_}:{content[0]}", storable_text(content[1]))
-        except InputError as error:
-            yield Failure(id_, storable_text(str(error)))
-        except OSError as error:
-            yield Failure(id_, _cannot_open(error))
+        yield from read_file(file, document_id(file, root))
+
+
+def read_file(file: Path, id_: str) -> "Iterator[Document | Failure]":
+    """Like `read_files`, for one file whose id is given."""
+    try:
+        for content in _contents(file):
+            if isinstance(content, Content):
+                yield _document(content, id_, _printable(file.name))
+            else:
+                yield Failure(f"{id_}:{content[0]}", storable_text(content[1]))
+    except InputError as error:
+        yield Failure(id_, storable_text(str(error)))
+    except OSError as error:
+        yield Failure(id_, _cannot_open(error))
 
 
 def checked_records(file: Path) -> Iterator[tuple[str, Any]]:

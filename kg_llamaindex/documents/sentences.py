@@ -16,7 +16,6 @@ MAX_SENTENCE = 1000
 _LAYOUT = re.compile(
     r"\n[^\S\n]*\n|\f|^#{1,6} .*$|\n(?=[^\S\n]*(?:#{1,6} |[-*•|] |\d{1,2}[.)] ))", re.MULTILINE
 )
-_LINE_BREAKS = str.maketrans("\r\n", "  ")
 # Abbreviations, mostly legal, that the segmenter takes for the end of a sentence.
 _ABBREVIATED = re.compile(
     r"(?:^|[\s(])(?:v|vs|Nos?|Cir|Supp|App|Stat|Const|Amdt|Art|Cf|cf|pp?|Sec|Pet|Tr|Ct|Ed|Rev|Ann"
@@ -44,7 +43,7 @@ _remembered = lru_cache(maxsize=256)(_split)
 
 
 def _in_block(text: str, start: int, end: int) -> Iterator[Span]:
-    block = text[start:end].translate(_LINE_BREAKS)
+    block = text[start:end].replace("\r", " ").replace("\n", " ")
     if not block.strip():
         return
     # The segmenter would keep a list item whole, however many sentences it has.

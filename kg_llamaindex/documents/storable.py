@@ -26,13 +26,15 @@ def unstorable(name: str, limit: int = MAX_NAME_LENGTH) -> str | None:
     """Say why a name cannot be stored, if it cannot."""
     if len(name) > limit:
         return f"has {len(name):,} characters, over the limit of {limit:,}"
-    if found := _UNSTORABLE.search(name):
+    if not name.isprintable() and (found := _UNSTORABLE.search(name)):
         return f"holds U+{ord(found[0]):04X}, which is not text"
     return None
 
 
 def escaped(name: str, limit: int = MAX_NAME_LENGTH) -> str:
     """Return a storable likeness of any name, for the record of its rejection."""
+    if len(name) <= limit and name.isprintable():
+        return name
     shown = _UNSTORABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", name[:limit])
     return shown + "…" if len(name) > limit else shown
 

@@ -88,7 +88,7 @@ class TypedPathExtractor(SchemaLLMPathExtractor):
         known = None if known_entities is None else [_known(item) for item in known_entities]
         self._schema, self._on_reject = loaded, on_reject
         self._strategy = _choose(strategy, loaded, limit, known, is_local)
-        self._chat = Chat(model, concurrency=self.num_workers, fallback=fallback)
+        self._chat = Chat(model, concurrency=num_workers, fallback=fallback)
         asked = loaded.vocabulary, loaded.context, loaded.instructions, str(limit)
         self._recipe = digest(*asked, *map(repr, known or ()))
 

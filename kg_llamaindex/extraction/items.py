@@ -20,9 +20,12 @@ def read_mention(item: Any, *, needs_type: bool) -> Mention:
     if not isinstance(item, Mapping):
         return Mention(shown(item), defect=malformed("An entity must be an object with a name."))
     name, kind = text_of(item.get("name")), text_of(item.get("type") or item.get("type_id"))
-    aliases = item.get("aliases") or []
+    aliases, given = item.get("aliases") or [], item.get("properties")
+    is_plain = not aliases and not given and "confidence" not in item and (kind or not needs_type)
+    if is_plain and name and not unstorable(name + kind, MAX_TYPE_LENGTH):
+        return Mention(name, kind or None)
     forms = (text_of(alias) for alias in (aliases if isinstance(aliases, list) else [aliases]))
-    properties, bad_properties = read_properties(item.get("properties"))
+    properties, bad_properties = read_properties(given)
     confidence, _ = read_confidence(item.get("confidence", properties.pop("confidence", None)))
     if not name:
         defect: Objection | None = malformed("The entity has no name.")
@@ -55,11 +58,10 @@ def new_claim(
     kind = text_of(label)
     probability, bad_confidence = read_confidence(confidence)
     values, bad_properties = read_properties(properties)
-    missing = [
-        f for f, value in (("source", source), ("type", kind), ("target", target)) if value == ""
-    ]
-    if missing:
-        defect = malformed(f"The relation has no {' and no '.join(missing)}.")
+    if "" in (source, kind, target):
+        parts = {"source": source, "type": kind, "target": target}
+        missing = " and no ".join(part for part, value in parts.items() if value == "")
+        defect = malformed(f"The relation has no {missing}.")
     elif lost := [end for end in (source, target) if isinstance(end, str)]:
         defect = Objection(Code.MISSING_ENTITY, f"{lost[0]!r} is not among the entities.")
     return Claim(
@@ -84,6 +86,8 @@ def read_confidence(value: Any) -> tuple[float | None, Objection | None]:
     """Read a share from 0 to 1, or a percentage."""
     if value is None or value == "":
         return None, None
+    if type(value) is int and 2 <= value <= 100:
+        return value / 100, None
     written = str(value).strip() if isinstance(value, str | int | float) else ""
     try:
         number = float(written.removesuffix("%").replace(",", "."))
@@ -120,6 +124,8 @@ def text_of(value: Any) -> str:
 
 def number_of(value: Any) -> int | None:
     """Return a whole number, also one written as `"3"` or `3.0`."""
+    if type(value) is int:
+        return value if 0 <= value < 10**9 else None
     digits = text_of(value).removesuffix(".0")
     return int(digits) if digits.isdecimal() and len(digits) < 10 else None
 

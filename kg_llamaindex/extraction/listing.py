@@ -1,7 +1,8 @@
 """The strategies in which a model lists entities and relations as JSON: joint and two-pass."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from copy import deepcopy
 from typing import Any
 
@@ -19,6 +20,7 @@ from kg_llamaindex.schema.graph_schema import GraphSchema
 from kg_llamaindex.schema.reply_models import json_schema, reply_model
 
 _BOTH, _ENTITIES, _RELATIONS = ("entities", "relations"), ("entities",), ("relations",)
+_NUMBERED = re.compile(r"(\d{1,3})[.:]?(?: (.*))?")
 _LIKELY_NAME = re.compile(r"[A-Z][\w.-]+(?: [A-Z][\w.-]+)+|(?<=[a-z,] )[A-Z\d][\w-]+")
 
 
@@ -88,6 +90,7 @@ class Listed:
             lists, cut, mentions = dict[str, list[Any]](), False, self._named(sentences)
         else:
             lists, cut = listing(_ENTITIES if self._two_pass else _BOTH)
+            lists["entities"] = _ungrouped(lists["entities"])
             mentions = [
                 items.read_mention(e, needs_type=self._needs_type) for e in lists["entities"]
             ]
@@ -128,16 +131,44 @@ def _with_bounds(shape: dict[str, Any], words: int) -> dict[str, Any]:
         listed["maxItems"] = min(10, (2 if key == "entities" else 1) + words // 8)
         for field in listed["items"]["properties"].values():
             if field["type"] == "array":
-                field["maxItems"] = 2
+                field["maxItems"] = 4 if key == "entities" else 2
     return bounded
+
+
+def _ungrouped(groups: Sequence[Any]) -> list[Any]:
+    """Return one object for each name. What is not a group is left to be judged as an entity."""
+    listed = [g.get("names") if isinstance(g, dict) else None for g in groups]
+    written = [list(map(items.text_of, own)) if isinstance(own, list) else None for own in listed]
+    numbered = {name: _NUMBERED.fullmatch(name) for own in written for name in own or ()}
+    # Unless most names are numbered, "3 May 2010" is a whole name.
+    has_ids = 2 * sum(map(bool, numbered.values())) > len(numbered)
+    entities = []
+    for group, own in zip(groups, written, strict=True):
+        if own is None:
+            entities.append(group)
+            continue
+        given = group.get("properties")
+        pairs = (
+            [pair for pair in given if isinstance(pair, dict)] if isinstance(given, list) else []
+        )
+        for name in own:
+            number = None if has_ids else len(entities)
+            if has_ids and (found := numbered[name]):
+                number, name = int(found[1]), found[2] or ""
+            first, *aliases = name.split(" | ")
+            values = pairs and [pair for pair in pairs if items.number_of(pair.get("id")) == number]
+            entity = {"id": number, "name": first, "type": group.get("type")}
+            entities.append(entity | {"aliases": aliases, "properties": values})
+    return entities
 
 
 def _ids(entities: Sequence[Any]) -> dict[int, int]:
     """Map each id to a position. An id that was given twice points at neither."""
-    given = [items.number_of(e.get("id")) if isinstance(e, Mapping) else None for e in entities]
+    given = [items.number_of(e.get("id")) if isinstance(e, dict) else None for e in entities]
     if all(number is None for number in given):
         return {position: position for position in range(len(entities))}
-    return {n: at for at, n in enumerate(given) if n is not None and given.count(n) == 1}
+    counts = Counter(given)
+    return {n: at for at, n in enumerate(given) if n is not None and counts[n] == 1}
 
 
 class _RelationReader:
@@ -147,14 +178,14 @@ class _RelationReader:
         self._text, self._spans, self._mentions, self._ids = text, spans, mentions, ids
 
     def read(self, item: Any) -> Claim:
-        if not isinstance(item, Mapping):
+        if not isinstance(item, dict):
             return items.malformed_claim(item)
         source, target = self._end(item.get("source")), self._end(item.get("target"))
-        spans, defect = self._cited(item.get("sentences"))
+        spans, defect = self._cited(item.get("lines"))
         if not spans and not defect and isinstance(source, int) and isinstance(target, int):
             found = Grounder(self._text).locate(self._mentions[source], self._mentions[target])
             spans = (found,) if found else ()
-        if str(item.get("negated")).lower() in ("true", "yes", "1"):
+        if items.read_confidence(item.get("confidence"))[0] == 0:
             defect = Objection(Code.NEGATED, "The model read the text as denying this.")
         return items.new_claim(
             source,

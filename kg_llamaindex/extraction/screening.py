@@ -59,6 +59,8 @@ def _mention(mention: Mention, schema: GraphSchema) -> Mention:
     if mention.type and not kind:
         reason = f"{mention.name!r} has the type {mention.type}, and {_lacks(schema, 'entity')}."
         return replace(mention, defect=Objection(Code.INVALID_TYPE, reason))
+    if kind == mention.type and not mention.properties:
+        return mention
     properties = _fitted(mention.properties, schema.properties_of_entity(kind))
     return replace(mention, type=kind, properties=properties)
 
@@ -74,6 +76,8 @@ def _claim(claim: Claim, mentions: Sequence[Mention], schema: GraphSchema) -> Cl
         if not defect and isinstance(end, int):
             defect = mentions[end].defect
     label = label or claim.type
+    if label == claim.type and defect is claim.defect and not claim.properties:
+        return claim
     properties = _fitted(claim.properties, schema.properties_of_relation(label))
     return replace(claim, type=label, properties=properties, defect=defect)
 

@@ -24,7 +24,21 @@ _DEFINED_TERM = re.compile(
     rf"{_OPEN}([^\"“”()]{{2,60}}?),?{_CLOSE}(?: or (?:the )?{_OPEN}([^\"“”()]{{2,60}}?){_CLOSE})?\)"
 )
 _BRACKETED = re.compile(r" ?[(（] ?(?:[A-Za-z ]{2,30}: )?([^()（）;]{2,80}?) ?[;)）]")
-_HAS_DEFINITIONS = re.compile(rf"[(（]|{_CALLED}")
+_SIGNS = (
+    "(",
+    "（",
+    "known",
+    "called",
+    "named",
+    "spelled",
+    "aka",
+    "a.k",
+    "d/b/a",
+    "trading as",
+    "business as",
+    "abbrev",
+)
+"""Each way to define a name, above, holds one of these."""
 # In 'Bank of Norway ("Lender")' and 'Acme, of Oslo, Norway ("Buyer")' nothing is said of Norway.
 _INSIDE_A_NAME = re.compile(r"(?:\b(?:of|in|at)|\b(?!The )[A-Z][a-z]+,?) $")
 _MAX_OCCURRENCES = 20
@@ -32,7 +46,7 @@ _MAX_OCCURRENCES = 20
 
 def may_define(text: str) -> bool:
     """Tell cheaply whether `text` could define any name at all."""
-    return bool(_HAS_DEFINITIONS.search(text))
+    return any(sign in text for sign in _SIGNS)
 
 
 def defined_names(text: str, name: str) -> list[str]:

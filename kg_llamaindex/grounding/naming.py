@@ -14,6 +14,7 @@ _QUALIFIER = re.compile(r"\s*\([^()]*\)")
 _ACRONYM = re.compile(r"\b(?:[A-Z]\.? ?){2,6}(?![a-z])")
 _NUMERIC = re.compile(r"\d+(?:st|nd|rd|th|s|m|k|bn|e\d*)?")
 _LINE_END_HYPHEN = re.compile(r"(?<=[a-z])[-\u00ad]\s*\n\s*(?=[a-z])")
+_APART = ("", " ")
 _SHARE_OF_WORDS = 0.6
 _GAP = 3
 # Peoples whose adjective does not show their country's name.
@@ -46,6 +47,8 @@ def find_name(text: str, name: str, start: int = 0) -> Span | None:
     at = text.find(name, start) if name else -1
     while at >= 0:
         end = at + len(name)
+        if text[at - 1 : at] in _APART and text[end : end + 1] in _APART:
+            return at, end
         joined = _joins(text[at - 1 : at], name[0]) or _joins(name[-1], text[end : end + 1])
         # "5" does not stand in "5.2" or "1,5".
         decimal = name[-1].isdigit() and re.match(r"[.,]\d", text[end : end + 2])

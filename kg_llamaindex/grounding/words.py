@@ -58,6 +58,8 @@ def terms(text: str) -> list[str]:
 
     Stores index these, so a change here needs a new format version.
     """
+    if text.isascii():
+        return [stem(word[:_MAX_TERM]) for word in words(text) if word not in STOP_WORDS]
     found: list[str] = []
     for word in words(text):
         if is_unspaced(word):

@@ -19,6 +19,7 @@ from kg_llamaindex.ingestion.hooks import Hook
 from kg_llamaindex.ingestion.progress import Listener
 from kg_llamaindex.ingestion.report import Report
 from kg_llamaindex.ingestion.setup import Rules, Schema, Setup
+from kg_llamaindex.ingestion.stages import open_stages
 from kg_llamaindex.providers.chat import Chat
 from kg_llamaindex.providers.specs import NO_EMBEDDER, open_llm, runs_locally
 from kg_llamaindex.schema.graph_schema import GraphSchema
@@ -48,6 +49,7 @@ class IndexCore(PropertyGraphIndex):
         context: str | None = None,
         chunk_size: int | None = None,
         num_workers: int = 4,
+        ray: bool | str = False,
         fallback_llm: LLM | str | None = None,
         on_event: Listener | None = None,
         show_progress: bool = False,
@@ -81,6 +83,7 @@ class IndexCore(PropertyGraphIndex):
         self._store._rules = self._setup.functions or self._store._rules
         self._backend, self._on_event = self._store._backend, on_event
         self.last_report: Report | None = None
+        self._setup.stages = open_stages(ray)
         # The stand-ins keep LlamaIndex from opening its default models and its nltk splitter.
         unused: list[TransformComponent] = [ImplicitPathExtractor()]
         super().__init__(
@@ -110,7 +113,8 @@ class IndexCore(PropertyGraphIndex):
         return self._backend.read(records.settings_of).schema
 
     def close(self) -> None:
-        """Release the store's connections."""
+        """Release the store's connections, and Ray if this index started it."""
+        self._setup.stages.close()
         self._store.close()
 
     def __enter__(self) -> Self:

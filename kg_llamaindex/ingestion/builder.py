@@ -131,7 +131,9 @@ class Build:
             self._backend.peek(records.settings_of).embedder == settings.embedder
         )
         donor = self._backend if can_lend else None
-        writer = BatchWriter(target, settings, setup.functions, embedder, self._meter, donor)
+        writer = BatchWriter(
+            target, settings, setup.functions, embedder, self._meter, work.stages, donor
+        )
         pipeline = Pipeline(target, work, writer, progress, self._meter, self._backend.replies)
         pipeline.run(self._items)
         if self._meter.stopping.is_set():

@@ -18,6 +18,7 @@ from kg_llamaindex.derivation.records import Settings
 from kg_llamaindex.errors import InputError, StoreError
 from kg_llamaindex.extraction.extractor import StrategyName, TypedPathExtractor
 from kg_llamaindex.ingestion.hooks import Hook, hook_name
+from kg_llamaindex.ingestion.stages import Stages
 from kg_llamaindex.ingestion.workers import ChunkWork
 from kg_llamaindex.providers import specs
 from kg_llamaindex.providers.chat import Chat
@@ -54,6 +55,7 @@ class Setup:
     context: str | None = None
     chunk_size: int | None = None
     num_workers: int = 4
+    stages: Stages = field(default_factory=Stages)
     _embedders: dict[str, Embedder | None] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -170,7 +172,12 @@ class Setup:
         if settings.rules_on and schema.rule("verify"):
             verifier = extractor._chat if extractor else Chat(self.language_model)
         return ChunkWork(
-            schema, extractor, self._others if extract else (), verifier, self.hooks or ()
+            schema,
+            extractor,
+            self._others if extract else (),
+            verifier,
+            self.hooks or (),
+            self.stages,
         )
 
     def _embedder_name(self, reader: Reader, stored: Settings) -> str:

@@ -1,7 +1,7 @@
 """The work that a model does on one chunk."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import msgspec
@@ -17,6 +17,7 @@ from kg_llamaindex.extraction.extractor import TypedPathExtractor
 from kg_llamaindex.extraction.nodes import FAILURE_KEY, ClaimReader, graph_of
 from kg_llamaindex.extraction.strategy import joined
 from kg_llamaindex.ingestion.hooks import Hook
+from kg_llamaindex.ingestion.stages import Stages
 from kg_llamaindex.keys import digest
 from kg_llamaindex.providers import loop
 from kg_llamaindex.providers.chat import Chat, ReplyCache
@@ -39,6 +40,7 @@ class ChunkWork:
     others: Sequence[TransformComponent] = ()
     verifier: Chat | None = None
     hooks: Sequence[Hook] = ()
+    stages: Stages = field(default_factory=Stages)
 
     @property
     def recipe(self) -> str | None:
@@ -65,7 +67,13 @@ class ChunkWork:
     @property
     def workers(self) -> int:
         """How many chunks to work on at once."""
-        return self.extractor.num_workers if self.extractor else 4
+        if not self.extractor:
+            return 4
+        return (
+            self.extractor._chat.concurrency
+            if self.stages.is_remote
+            else self.extractor.num_workers
+        )
 
     def needs_scores(self, source: Source, chunk: Chunk) -> bool:
         """Tell whether the verify rule still needs a model for this chunk."""
@@ -86,14 +94,14 @@ class ChunkWork:
         if extract:
             said = Extraction()
             if self.extractor:
-                ask = self.extractor._chat.asker(meter, cache, document)
+                ask = self.extractor._chat.asker(meter, cache, document, self.stages.send)
                 said = self.extractor._extract(text, title_of(source), ask)
             if self.others and not said.failure:
                 more = self._from_others(chunk.id, text, cache, document)
                 said = more if more.failure else joined([said, more])
             chunk = replace(chunk, extraction=said)
         if self.verifier:
-            ask = self.verifier.asker(meter, cache, document)
+            ask = self.verifier.asker(meter, cache, document, self.stages.send)
             chunk = replace(chunk, extraction=verified(source, chunk, self.schema, ask))
         return chunk
 

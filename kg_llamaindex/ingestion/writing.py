@@ -14,6 +14,7 @@ from kg_llamaindex.derivation.graph import document_key, passage_key
 from kg_llamaindex.derivation.reading import Reading, read
 from kg_llamaindex.derivation.records import HEADERS, Settings
 from kg_llamaindex.errors import StoreError
+from kg_llamaindex.ingestion.stages import Stages
 from kg_llamaindex.providers.embedder import Embedder, Vector
 from kg_llamaindex.providers.usage import Meter
 from kg_llamaindex.resolution.refs import split
@@ -39,10 +40,11 @@ class BatchWriter:
         rules: Sequence[Rule],
         embedder: Embedder | None,
         meter: Meter,
+        stages: Stages,
         donor: Backend | None = None,
     ) -> None:
         self._backend, self._settings, self._rules = backend, settings, rules
-        self._meter, self._donor = meter, donor
+        self._meter, self._stages, self._donor = meter, stages, donor
         self._policy = policy_of(settings, rules)
         self._embedder = embedder
         # Covers the batches that are embedded and not yet committed.
@@ -51,13 +53,13 @@ class BatchWriter:
 
     def prepare(self, sources: Sequence[Source]) -> Prepared:
         """Apply the rules, and embed the chunks and names that are new to the store."""
-        readings = {document_key(source.id): read(source, self._policy) for source in sources}
+        readings = {document_key(r.source.id): r for r in self._stages.judge(sources, self._policy)}
         if not self._embedder:
             return Prepared(readings, Vectors())
         texts, names = self._backend.peek(lambda reader: _unembedded(reader, readings))
         lent = self._donor.peek(lambda old: old.vectors("passage", texts)) if self._donor else {}
         distinct = list(dict.fromkeys(text for key, text in texts.items() if key not in lent))
-        by_text = dict(zip(distinct, self._embedder.texts(distinct, self._meter), strict=True))
+        by_text = dict(zip(distinct, self._embed(distinct), strict=True))
         passages = {key: by_text[text] for key, text in texts.items() if key not in lent} | lent
         by_name = dict(zip(names, self._embed_names(names), strict=True))
         return Prepared(readings, Vectors(passages, by_name, self._embed_names))
@@ -80,12 +82,15 @@ class BatchWriter:
 
         return self._backend.write(work, batch.vectors.dimensions)
 
-    def _embed_names(self, names: Sequence[str]) -> list[Vector]:
+    def _embed(self, texts: Sequence[str]) -> list[Vector]:
         assert self._embedder
+        return self._stages.embed(self._embedder, texts, self._meter)
+
+    def _embed_names(self, names: Sequence[str]) -> list[Vector]:
         with self._lock:
             known = {name: self._recent[name] for name in names if name in self._recent}
         new = [name for name in dict.fromkeys(names) if name not in known]
-        known |= dict(zip(new, self._embedder.texts(new, self._meter), strict=True))
+        known |= dict(zip(new, self._embed(new), strict=True))
         with self._lock:
             self._recent.update(known)
             while len(self._recent) > _REMEMBERED_NAMES:

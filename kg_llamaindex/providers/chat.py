@@ -17,6 +17,7 @@ from kg_llamaindex.providers.transport import Transport
 from kg_llamaindex.providers.usage import Meter
 
 T = TypeVar("T")
+Send = Callable[[Transport, Request], Reply]
 
 
 class ReplyCache(Protocol):
@@ -37,26 +38,30 @@ class Chat:
             (Transport(model), Retrier(concurrency)) for model in (llm, fallback) if model
         ]
         self.transports = [transport for transport, _ in self._models]
-        self.transport = self.transports[0]
+        self.transport, self.concurrency = self.transports[0], concurrency
         self._turns: WeakValueDictionary[str, threading.Semaphore] = WeakValueDictionary()
         self._lock = threading.Lock()
 
     def asker(
-        self, meter: Meter | None = None, cache: ReplyCache | None = None, document: str = ""
+        self,
+        meter: Meter | None = None,
+        cache: ReplyCache | None = None,
+        document: str = "",
+        send: Send = Transport.send,
     ) -> Ask:
-        """Return a function that asks on behalf of one document."""
+        """Return a function that asks on behalf of one document. `send` makes each try."""
         counted = meter or Meter()
 
         def ask(request: Request, read: Callable[[Reply], T]) -> T:
             if cache is None:
-                return self._send(request, read, counted)[1]
+                return self._send(request, read, counted, send)[1]
             key = request.key(self.transport.name)
             # Two chunks with the same text wait for one reply.
             with self._turn(key):
                 if held := cache.get(key, document):
                     counted.record_cached()
                     return read(msgspec.json.decode(held, type=Reply))
-                reply, result = self._send(request, read, counted)
+                reply, result = self._send(request, read, counted, send)
                 cache.put(key, document, msgspec.json.encode(reply).decode())
                 return result
 
@@ -76,10 +81,12 @@ class Chat:
         with self._lock:
             return self._turns.setdefault(key, threading.Semaphore())
 
-    def _send(self, request: Request, read: Callable[[Reply], T], meter: Meter) -> tuple[Reply, T]:
+    def _send(
+        self, request: Request, read: Callable[[Reply], T], meter: Meter, send: Send
+    ) -> tuple[Reply, T]:
         def run(transport: Transport, retrier: Retrier) -> tuple[Reply, T]:
             def attempt() -> tuple[Reply, T]:
-                reply = transport.send(request)
+                reply = send(transport, request)
                 meter.record(transport.price, reply.input_tokens, reply.output_tokens)
                 return reply, read(reply)
 

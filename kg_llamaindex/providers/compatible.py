@@ -32,6 +32,7 @@ def connect(base_url: str | None = None, api_key: str | None = None) -> openai.O
 class CompatibleLLM(OpenAI):
     """A chat model of any name. LlamaIndex's own class knows only OpenAI's."""
 
+    spec: str | None = None
     context_window: int | None = None
     api_key: str | None = Field(default=None, repr=False, exclude=True)
 

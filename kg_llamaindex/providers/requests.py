@@ -1,9 +1,10 @@
 """What is asked of a language model, and what comes back."""
 
-import json
 import math
 from collections.abc import Callable
 from typing import Any, Literal, Protocol, TypeVar
+
+from msgspec.json import encode
 
 from kg_llamaindex.claims import Data
 from kg_llamaindex.errors import ReplyError
@@ -27,7 +28,7 @@ class Request(Data, frozen=True):
 
     def key(self, model: str) -> str:
         """Identify this request to this model."""
-        settings = json.dumps([self.json_schema, self.max_tokens, self.logprobs, self.grammar])
+        settings = encode([self.json_schema, self.max_tokens, self.logprobs, self.grammar]).decode()
         return digest(model, settings, *(part for message in self.messages for part in message))
 
 

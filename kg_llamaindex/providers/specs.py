@@ -46,24 +46,28 @@ def embedder_name(spec: str) -> str:
     )
 
 
-def open_llm(spec: str, *, ollama_url: str = OLLAMA_URL) -> LLM:
-    """Return the language model that `spec` names. Nothing is downloaded until it is used."""
+def open_llm(spec: str, address: str | None = None) -> LLM:
+    """Return the language model that `spec` names, at another `address` than the usual if given.
+
+    Nothing is downloaded until it is used.
+    """
     from kg_llamaindex.providers.compatible import CompatibleLLM, connect
 
     provider, _, model = spec.partition(":")
-    llm: LLM
+    llm: CompatibleLLM
     if provider.lower() == "local":
         llm = _local("llm").LocalLLM(model or LOCAL_LLM)
     elif provider.lower() == "openai" and model:
-        llm = CompatibleLLM.at(connect(), model)
+        llm = CompatibleLLM.at(connect(address), model)
     elif provider.lower() == "ollama" and model:
-        client = connect(f"{ollama_url.rstrip('/')}/v1", api_key="ollama")
+        client = connect(address or f"{OLLAMA_URL}/v1", api_key="ollama")
         llm = CompatibleLLM.at(client, model, context_window=4096)
     else:
         raise InputError(
             f"{spec!r} is not a language model. "
             "Use openai:MODEL, ollama:MODEL, local, local:HUB_REPO or local:PATH."
         )
+    llm.spec = spec
     return llm
 
 

@@ -1,10 +1,11 @@
 """Sends one request to any LlamaIndex language model. Providers' quirks live here."""
 
-import json
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from llama_index.core.llms import LLM, ChatMessage, ChatResponse
+from msgspec.json import encode
 
 from kg_llamaindex.documents.storable import storable_text
 from kg_llamaindex.errors import KgError
@@ -73,7 +74,7 @@ class Transport:
         # OpenAI shows the reply's schema to the model. Most other servers make a grammar of it.
         is_hosted = "openai" in str(getattr(self.llm, "api_base", ""))
         if "response_format" in options and is_hosted and not runs_locally(self.llm):
-            total += count(json.dumps(request.json_schema, separators=(",", ":")))
+            total += count(encode(request.json_schema).decode())
         return int(total)
 
     def _fault(self, error: Exception) -> KgError:
@@ -98,7 +99,7 @@ class Transport:
             named = {"name": "reply", "strict": True, "schema": request.json_schema}
             options["response_format"] = {"type": "json_schema", "json_schema": named}
         elif request.json_schema:
-            shape = json.dumps(request.json_schema, ensure_ascii=False, separators=(",", ":"))
+            shape = encode(request.json_schema).decode()
             role, first = messages[0]
             messages[0] = role, f"{first}\n\nReply with JSON that follows this schema:\n{shape}"
             if self.is_openai and "json_object" not in refused:
@@ -129,10 +130,11 @@ class Transport:
             raise FinalReplyError(f"{self.name} refused: {str(refusal or reason)[:200]}")
         text = storable_text(response.message.content or "")
         usage = _field(raw, "usage")
-        prompt = "".join(message.content or "" for message in messages)
+        prompt = [message.content or "" for message in messages]
         read = _field(usage, "prompt_tokens", "input_tokens")
         # Ollama cuts the beginning of an overlong prompt in silence.
-        if read and len(prompt) > 8000 and read < 0.7 * count_tokens(prompt):
+        length = sum(map(len, prompt))
+        if read and length > 8000 and read < length / 4 and read < 0.7 * _tokens_in(prompt):
             raise TooLongError(
                 f"{self.name} read only {read} tokens of the prompt. Raise the server's context "
                 "length (OLLAMA_CONTEXT_LENGTH for Ollama)."
@@ -143,9 +145,17 @@ class Transport:
             text=text,
             truncated=None if reason == "none" else reason.rpartition(".")[2] in _LENGTH_REASONS,
             first_token=tuple((_field(top, "token"), _field(top, "logprob")) for top in likely),
-            input_tokens=read or count_tokens(prompt),
+            input_tokens=read or _tokens_in(prompt),
             output_tokens=_field(usage, "completion_tokens", "output_tokens") or count_tokens(text),
         )
+
+
+def _tokens_in(prompt: list[str]) -> int:
+    return sum(map(_counted_once, prompt[:-1])) + count_tokens(prompt[-1])
+
+
+_counted_once = lru_cache(maxsize=64)(count_tokens)
+"""For the messages that open every prompt."""
 
 
 def _field(holder: Any, *names: str) -> Any:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from kg_llamaindex.claims import Extraction, Mention
@@ -23,6 +24,7 @@ from kg_llamaindex.resolution.short_forms import shortens
 from kg_llamaindex.schema.graph_schema import GraphSchema
 
 Pairs = Collection[tuple[Ref, Ref]]
+Keys = tuple[tuple[str, str], ...]
 
 
 class Named(NamedTuple):
@@ -87,7 +89,7 @@ class _Resolver:
         named = {}
         for mention, ref in self._own.items():
             head = self._head(ref)
-            leading = split(ref)[0] == split(head)[0]
+            leading = ref is head or split(ref)[0] == split(head)[0]
             named[mention] = Named(head, leading, tuple(self._aliases.get(ref, ())))
         joined = tuple({*self._parent, *self._parent.values()})
         return Naming(named, tuple(sorted(set(self._links()))), joined)
@@ -145,25 +147,21 @@ class _Resolver:
 
     def _join_short_forms(self) -> None:
         by_word: dict[tuple[str, str], dict[Ref, None]] = defaultdict(dict)
-        named = [
-            ref
+        forms = {
+            ref: _forms(name, split(ref)[1])
             for ref, name in self._names.items()
             if not is_description(name) and name not in self._namesakes
-        ]
-        for ref in named:
-            parts = words(self._names[ref])
-            main = [part for part in parts if part not in STOP_WORDS]
-            initials = ("".join(w[0] for w in choice) for choice in (parts, main, main[:-1]))
-            for word in (*parts, *initials):
-                by_word[split(ref)[1], word][ref] = None
-        text = self._document.text
-        for ref in sorted(named, key=lambda ref: (-len(words(self._names[ref])), -len(ref), ref)):
-            name, type_family = self._names[ref], split(ref)[1]
-            kind = kind_of(type_family)
-            own = (word for word in name_words(name, kind) if word not in TITLES and len(word) > 1)
-            rarest = min(
-                (by_word.get((type_family, word), {}) for word in own), key=len, default={}
-            )
+        }
+        for ref, (_, offered, _) in forms.items():
+            for key in offered:
+                by_word[key][ref] = None
+        text, found = self._document.text, []
+        for ref, (length, _, sought) in forms.items():
+            rarest = min([by_word.get(key, {}) for key in sought], key=len, default={})
+            if len(rarest) > (ref in rarest):
+                found.append((-length, -len(ref), ref, rarest))
+        for _, _, ref, rarest in sorted(found):
+            name, kind = self._names[ref], kind_of(split(ref)[1])
             longer = [o for o in rarest if o != ref and shortens(name, self._names[o], kind, text)]
             is_clear = len(set(map(self._head, longer))) == 1 and not self._has_namesake(
                 name, rarest
@@ -195,11 +193,11 @@ class _Resolver:
         """Point "we" and "this case" at the document's topic, and "the company" at its one firm."""
         first: dict[str, Ref] = {}
         for ref, name in self._names.items():
-            type_family = split(ref)[1]
-            if not is_scoped(ref) or not is_scoped(self._head(ref)) or type_family == UNTYPED:
+            if not is_scoped(ref) or not is_scoped(self._head(ref)):
                 continue
+            type_family = split(ref)[1]
             own = is_self_reference(name)
-            if not own and words(name)[-1:] not in (["company"], ["firm"]):
+            if type_family == UNTYPED or not (own or words(name)[-1:] in (["company"], ["firm"])):
                 continue
             others = [
                 other
@@ -237,6 +235,17 @@ class _Resolver:
         is_defined_term = any(f"{alias}{quote})" in text for quote in '"”')
         is_part = set(parts) <= set(name_words(name, kind))
         return not (is_defined_term or is_part or (kind is Kind.PERSON and len(parts) < 2))
+
+
+@lru_cache(maxsize=32768)
+def _forms(name: str, type_family: str) -> tuple[int, Keys, Keys]:
+    """Return a name's length in words, what its short forms may hold, and what it holds as one."""
+    parts = words(name)
+    main = [part for part in parts if part not in STOP_WORDS]
+    initials = {"".join([word[0] for word in choice]) for choice in (parts, main, main[:-1])}
+    own = [w for w in name_words(name, kind_of(type_family)) if w not in TITLES and len(w) > 1]
+    offered = tuple([(type_family, word) for word in (*parts, *initials)])
+    return len(parts), offered, tuple([(type_family, word) for word in own])
 
 
 def _namesakes(extraction: Extraction) -> Iterable[str]:

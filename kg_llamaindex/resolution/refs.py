@@ -1,5 +1,7 @@
 """Refs: a name's key together with the family of its type. An entity is one ref or several."""
 
+from functools import lru_cache
+
 from kg_llamaindex.grounding.names import Kind, kind_of, name_key
 from kg_llamaindex.schema.graph_schema import GraphSchema
 from kg_llamaindex.schema.spelling import type_key
@@ -26,6 +28,7 @@ def family(schema: GraphSchema, entity_type: str | None) -> str:
     return chain[-1]
 
 
+@lru_cache(maxsize=32768)
 def ref_of(name: str, type_family: str, scope: str = "") -> Ref:
     """Return the ref of a name, within one document if `scope` is that document's key."""
     key = name_key(name, kind_of(type_family))
@@ -45,4 +48,4 @@ def split(ref: Ref) -> tuple[str, str]:
 
 def is_scoped(ref: Ref) -> bool:
     """Tell whether the ref means something in one document only."""
-    return "\n" in split(ref)[0]
+    return "\n" in ref

@@ -1,6 +1,7 @@
 """Pydantic models of the replies that a language model is asked for.
 
 They keep to what every provider accepts: all fields required, and no unions, maps or bounds.
+Output tokens cost most, and each key takes several, so names are strings grouped by their type.
 """
 
 from collections.abc import Iterable
@@ -43,31 +44,32 @@ def json_schema(model: type[BaseModel]) -> dict[str, Any]:
 
 
 def _entity_model(schema: GraphSchema) -> type[BaseModel]:
-    fields = {"id": int, "name": str, "type": schema.entity_literal, "aliases": list[str]}
+    fields = {"type": schema.entity_literal, "names": list[str]}
     names = (key for kind in schema.entities or [""] for key in schema.properties_of_entity(kind))
-    return _model("Entity", fields | _properties("EntityProperty", names, schema.free_properties))
+    return _model(
+        "Entities", fields | _properties("EntityProperty", names, schema.free_properties, id=int)
+    )
 
 
 def _relation_model(schema: GraphSchema) -> type[BaseModel]:
     fields = {
-        "sentences": list[int],
+        "lines": list[int],
         "source": int,
         "type": schema.relation_literal,
         "target": int,
-        "negated": bool,
-        "confidence": float,
+        "confidence": int,
     }
     kinds = schema.relations or [""]
     names = (key for kind in kinds for key in schema.properties_of_relation(kind))
     return _model("Relation", fields | _properties("RelationProperty", names, free=False))
 
 
-def _properties(title: str, names: Iterable[str], free: bool) -> dict[str, Any]:
+def _properties(title: str, names: Iterable[str], free: bool, **owner: Any) -> dict[str, Any]:
     declared = tuple(dict.fromkeys(names))
     if not declared and not free:
         return {}
     name = str if free else Literal[declared]
-    return {"properties": _list_of(_model(title, {"name": name, "value": str}))}
+    return {"properties": _list_of(_model(title, owner | {"name": name, "value": str}))}
 
 
 def _list_of(item: Any) -> Any:

@@ -30,7 +30,8 @@ def spoiled(items):
             "aliases",
             "source",
             "target",
-            "sentences",
+            "lines",
+            "names",
             "confidence",
             "properties",
         ]

@@ -55,8 +55,8 @@ def test_a_model_of_another_provider_gets_the_enums_in_its_prompt():
         ([], "Ada founded Norvik", "MALFORMED_ITEM"),
         ([], relation(0, "LEADS", 1, confidence="very"), "MALFORMED_ITEM"),
         ([], relation(0, "ADORES", 1), "INVALID_TYPE"),
-        ([], relation(0, "LEADS", 1, sentences=[7]), "MISSING_EVIDENCE"),
-        ([], relation(0, "LEADS", 1, negated=True), "NEGATED"),
+        ([], relation(0, "LEADS", 1, lines=[7]), "MISSING_EVIDENCE"),
+        ([], relation(0, "LEADS", 1, confidence=0), "NEGATED"),
         ([entity(2, "Smaug", "DRAGON")], relation(0, "OWNS", 2), "INVALID_TYPE"),
         ([entity(2, "", "PERSON")], relation(2, "LEADS", 1), "MALFORMED_ITEM"),
         ([{"id": 2, "name": "Oslo"}], relation(1, "LOCATED_IN", 2), "MALFORMED_ITEM"),
@@ -119,7 +119,7 @@ def test_evidence_aliases_and_declared_properties_arrive():
     ada = entity(
         0, "Ada Lund", "PERSON", aliases=["Ada"], properties=[{"name": "age", "value": "41"}]
     )
-    stated = relation(1, "IN", 0, sentences=[2], properties=[{"name": "when", "value": "now"}])
+    stated = relation(1, "IN", 0, lines=[2], properties=[{"name": "when", "value": "now"}])
     *_, node = extract(reply([ada, ENTITIES[1]], [stated]), schema=schema)
     properties = node.metadata["relations"][0].properties
     assert node.metadata["nodes"][0].properties == {"age": 41, "aliases": ["Ada"]}
@@ -219,3 +219,13 @@ def test_it_works_alone_in_a_stock_index_and_copies_no_metadata():
     assert (source.label, target.name) == ("PERSON", "Norvik")
     assert source.properties.keys() == {"triplet_source_id"}
     assert "secret" not in llm.prompts[0]
+
+
+@pytest.mark.parametrize(
+    "names", [["0 Ada Lund | Ada", "1: 3 May 2010"], ["Ada Lund | Ada", "3 May 2010"]]
+)
+def test_grouped_names_are_read_with_or_without_their_numbers(names):
+    said = reply([{"type": "THING", "names": names}], [relation(0, "BORN_ON", 1)])
+    triples, _, node = extract(said, schema="open")
+    assert triples == [("Ada Lund", "BORN_ON", "3 May 2010")]
+    assert node.metadata["nodes"][0].properties == {"aliases": ["Ada"]}

@@ -23,13 +23,21 @@ VERBS = {
 _STATEMENT = re.compile(rf"^\[(\d+)\] (.+?) ({'|'.join(VERBS)}) (.+?)\.$", re.MULTILINE)
 
 
-def entity(number, name, kind, **more):
-    return {"id": number, "name": name, "type": kind, "aliases": [], **more}
+def entity(number, name, kind, aliases=(), properties=()):
+    """A group of one."""
+    own = [pair | {"id": number} for pair in properties]
+    return {"type": kind, "names": [" | ".join([f"{number} {name}", *aliases])], "properties": own}
 
 
-def relation(source, kind, target, sentences=(1,), **more):
-    fixed = {"sentences": list(sentences), "negated": False, "confidence": 0.9}
-    return {"source": source, "type": kind, "target": target, **fixed, **more}
+def relation(source, kind, target, lines=(1,), **more):
+    return {
+        "lines": list(lines),
+        "source": source,
+        "type": kind,
+        "target": target,
+        "confidence": 90,
+        **more,
+    }
 
 
 def reply(entities, relations):
@@ -46,7 +54,7 @@ def reader(prompt):
         ends = [
             ids.setdefault(end, len(ids)) for end in ((source, source_type), (target, target_type))
         ]
-        confidence = 0.7 + crc32((source + target).encode()) % 30 / 100
+        confidence = 70 + crc32((source + target).encode()) % 30
         relations.append(relation(ends[0], kind, ends[1], [int(number)], confidence=confidence))
     return reply([entity(number, *end) for end, number in ids.items()], relations)
 

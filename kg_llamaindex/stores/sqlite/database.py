@@ -3,9 +3,10 @@
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
+from typing import Any
 
 from kg_llamaindex.derivation.contract import FORMAT_VERSION
 from kg_llamaindex.errors import StoreError
@@ -50,6 +51,11 @@ class Database:
                 db.execute("COMMIT")
             finally:
                 db.rollback()
+
+    def run(self, sql: str, values: Sequence[Any], *, write: bool) -> list[Any]:
+        """Run one statement as a transaction of its own, and return its rows."""
+        with self._writing if write else self._reading, self._connection() as db:
+            return _patiently(db, sql, values).fetchall()
 
     def scrub(self) -> None:
         """Empty the write-ahead log, which may still hold deleted text, unless it is in use."""
@@ -106,12 +112,14 @@ class Database:
         return StoreError(f"Cannot use {self.path}: {error}. {remedy}")
 
 
-def _patiently(db: sqlite3.Connection, statement: str) -> sqlite3.Cursor:
+def _patiently(
+    db: sqlite3.Connection, statement: str, values: Sequence[Any] = ()
+) -> sqlite3.Cursor:
     """Wait for a lock in short steps, so that Ctrl-C is heard."""
     deadline = time.monotonic() + LOCK_PATIENCE
     while True:
         try:
-            return db.execute(statement)
+            return db.execute(statement, values)
         except sqlite3.OperationalError as error:
             if "locked" not in str(error) or time.monotonic() > deadline:
                 raise

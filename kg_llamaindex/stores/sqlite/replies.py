@@ -37,16 +37,14 @@ class SQLiteReplies:
         return found[0][0] if found else None
 
     def put(self, request: str, document: str, reply: str) -> None:
-        with self._open().transaction(write=True) as db:
-            row = self._namespace, request, document, reply
-            db.execute("INSERT OR REPLACE INTO replies VALUES (?, ?, ?, ?)", row)
+        row = self._namespace, request, document, reply
+        self._open().run("INSERT OR REPLACE INTO replies VALUES (?, ?, ?, ?)", row, write=True)
 
     def forget(self, documents: Collection[str]) -> None:
         if documents and self._exists():
             sql = """DELETE FROM replies
                      WHERE namespace = ? AND document IN (SELECT value FROM json_each(?))"""
-            with self._open().transaction(write=True) as db:
-                db.execute(sql, (self._namespace, encode(list(documents))))
+            self._open().run(sql, (self._namespace, encode(list(documents))), write=True)
             self._open().scrub()
 
     def documents(self) -> set[str]:
@@ -68,5 +66,4 @@ class SQLiteReplies:
     def _query(self, sql: str, *values: str) -> list[tuple[str, ...]]:
         if not self._exists():
             return []
-        with self._open().transaction(write=False) as db:
-            return db.execute(sql, (self._namespace, *values)).fetchall()
+        return self._open().run(sql, (self._namespace, *values), write=False)

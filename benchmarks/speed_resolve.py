@@ -1,20 +1,11 @@
-"""Times `resolve` on synthetic names, of which a tenth have a misspelt twin. No embeddings.
+"""Times `resolve` on synthetic names, of which a tenth have a misspelt twin. No embeddings."""
 
-    python benchmarks/resolution_scale.py [--entities 100000]
-
-Each size is resolved in a new process, whose time and peak memory are those reported.
-"""
-
-import argparse
-import logging
 import random
+import time
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from corpus import invented_names
 from measuring import in_new_process
-
-from kg_llamaindex import EvidenceGraphIndex
 
 EACH_DOCUMENT = 10
 
@@ -38,32 +29,30 @@ def records(count):
 
 
 def build(store, count):
+    from kg_llamaindex import EvidenceGraphIndex
+
     index = EvidenceGraphIndex(property_graph_store=store, schema="open", embed_model="none")
     return {"entities": index.import_records(records(count)).entities}
 
 
 def resolve(store):
+    from kg_llamaindex import EvidenceGraphIndex
+
+    started = time.perf_counter()
     found = EvidenceGraphIndex.from_existing(store).resolve()
-    return {"merged": len(found.merged), "doubtful": len(found.doubtful)}
+    return {"seconds": time.perf_counter() - started, "merged": len(found.merged)}
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--entities", type=int, default=100_000)
-    most, seconds = parser.parse_args().entities, []
-    logging.disable(logging.WARNING)
+def at_scale(folder, most=100_000):
+    runs = []
     for count in (most // 10, most):
-        with TemporaryDirectory() as folder:
-            store = Path(folder, "kg.db")
-            entities = in_new_process(build, store, count)["entities"]
-            run = in_new_process(resolve, store)
-        seconds.append(run["seconds"])
-        print(
-            f"{entities:,} entities: {run['seconds']:.1f} s, {run['megabytes']:.0f} MB, "
-            f"{run['merged']:,} merged, {run['doubtful']:,} doubtful"
-        )
-    print(f"Ten times the entities take {seconds[1] / seconds[0]:.1f} times as long.")
-
-
-if __name__ == "__main__":
-    main()
+        store = Path(folder, f"{count}.db")
+        entities = in_new_process(build, store, count)["entities"]
+        runs.append(in_new_process(resolve, store))
+    small, large = runs
+    yield (
+        f"Resolve {entities:,} entities, with {large['merged']:,} merges",
+        "",
+        f"{large['seconds']:.0f} s, {large['megabytes']:,.0f} MB",
+        f"{large['seconds'] / small['seconds']:.1f} times a tenth's {small['seconds']:.1f} s",
+    )

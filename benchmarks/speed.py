@@ -1,0 +1,35 @@
+"""Runs the speed benchmarks, and prints their table. They need no data and no model.
+
+    python benchmarks/speed.py [PART...]
+
+See docs/benchmarks.md.
+"""
+
+import argparse
+from tempfile import TemporaryDirectory
+
+import speed_neo4j
+import speed_requests
+import speed_resolve
+import speed_sqlite
+
+PARTS = {
+    "build": speed_sqlite.beside_stock,
+    "scale": speed_sqlite.at_scale,
+    "server": speed_requests.slow_server,
+    "tokens": speed_requests.tokens,
+    "neo4j": speed_neo4j.beside_stock,
+    "resolve": speed_resolve.at_scale,
+}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
+    chosen = parser.parse_args().parts or PARTS
+    if unknown := set(chosen) - set(PARTS):
+        parser.error(f"there is no part {min(unknown)!r}")
+    print("| Work | Stock | This package | Ratio |\n| --- | --- | --- | --- |")
+    for part in chosen:
+        with TemporaryDirectory() as folder:
+            for row in PARTS[part](folder):
+                print("|", " | ".join(row), "|", flush=True)

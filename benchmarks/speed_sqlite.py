@@ -1,0 +1,159 @@
+"""Building, opening, retrieving and updating, on the default stores of both sides."""
+
+import statistics
+import subprocess
+import sys
+import time
+from functools import partial
+from pathlib import Path
+
+import corpus
+from instant import InstantEmbedding, InstantLLM
+from measuring import in_new_process
+
+
+def ours(folder):
+    from kg_llamaindex import EvidenceGraphIndex
+
+    return EvidenceGraphIndex.from_existing(
+        Path(folder, "kg.db"),
+        llm=InstantLLM(),
+        embed_model=InstantEmbedding(),
+        chunk_size=corpus.CHUNK_SIZE,
+    )
+
+
+def build_ours(folder, chunks):
+    documents = list(corpus.documents(chunks))
+    with ours(folder) as index:
+        started = time.perf_counter()
+        report = index.insert_documents(documents)
+    assert (report.chunks, report.claims) == (chunks, chunks * corpus.FACTS), report.failures[:1]
+    assert report.rejected.total() < report.claims / 100
+    return {
+        "seconds": time.perf_counter() - started,
+        "entities": report.entities,
+        "edges": report.edges,
+    }
+
+
+def stock_index(nodes, **options):
+    """Stock is given its chunks ready cut, and enforces nothing."""
+    from llama_index.core import PropertyGraphIndex
+    from llama_index.core.indices.property_graph import SchemaLLMPathExtractor
+
+    extractors = [SchemaLLMPathExtractor(InstantLLM(), strict=False)]
+    return PropertyGraphIndex(
+        nodes, llm=InstantLLM(), kg_extractors=extractors, embed_model=InstantEmbedding(), **options
+    )
+
+
+def build_stock(folder, chunks):
+    from llama_index.core.schema import TextNode
+
+    stock_index([])
+    nodes = [TextNode(text=corpus.chunk_text(n, chunks)) for n in range(chunks)]
+    started = time.perf_counter()
+    index = stock_index(nodes)
+    index.storage_context.persist(Path(folder, "stock"))
+    seconds = time.perf_counter() - started
+    assert len(index.property_graph_store.graph.relations) > chunks * corpus.FACTS / 2
+    return {"seconds": seconds}
+
+
+def answer(side, folder, question):
+    if side == "ours":
+        retriever = ours(folder).as_retriever()
+    else:
+        from llama_index.core import StorageContext, load_index_from_storage
+        from llama_index.core.indices.property_graph import VectorContextRetriever
+
+        models = {"llm": InstantLLM(), "embed_model": InstantEmbedding()}
+        context = StorageContext.from_defaults(persist_dir=Path(folder, "stock"))
+        index = load_index_from_storage(context, **models)
+        retriever = VectorContextRetriever(
+            index.property_graph_store,
+            vector_store=index.vector_store,
+            embed_model=models["embed_model"],
+        )
+    assert retriever.retrieve(question)
+
+
+def cold_seconds(side, folder, chunks):
+    """From starting the interpreter to its exit."""
+    command = [sys.executable, __file__, side, str(folder), corpus.questions(1, chunks)[0]]
+    return timed(partial(subprocess.run, command, check=True))
+
+
+def timed(work, *arguments):
+    started = time.perf_counter()
+    work(*arguments)
+    return time.perf_counter() - started
+
+
+def retrievals(folder, chunks):
+    retriever, (first, *questions) = ours(folder).as_retriever(), corpus.questions(201, chunks)
+    retriever.retrieve(first)
+    times = [timed(retriever.retrieve, question) for question in questions]
+    return {"p95": statistics.quantiles(times, n=20)[-1]}
+
+
+def updates(folder, chunks):
+    """The median of 21 documents, each added and then removed."""
+    size = corpus.CHUNKS_OF_A_DOCUMENT
+    index, adds, removals = ours(folder), [], []
+    for document in [corpus.document(chunks + n * size, size, chunks) for n in range(21)]:
+        adds.append(timed(index.insert, document))
+        removals.append(timed(index.remove_documents, [document.id_]))
+    return {"add": statistics.median(adds), "remove": statistics.median(removals)}
+
+
+def beside_stock(folder, chunks=5000):
+    stock, own = (in_new_process(build, folder, chunks) for build in (build_stock, build_ours))
+    yield (
+        f"Build {chunks:,} chunks ({own['entities']:,} entities, {own['edges']:,} edges)",
+        *(f"{run['seconds']:.1f} s, {run['megabytes']:,.0f} MB" for run in (stock, own)),
+        f"{stock['seconds'] / own['seconds']:.1f} times faster",
+    )
+    theirs, mine = (cold_seconds(side, folder, chunks) for side in ("stock", "ours"))
+    yield (
+        "Open and retrieve once",
+        f"{theirs:.1f} s",
+        f"{mine:.1f} s",
+        f"{theirs / mine:.1f} times faster",
+    )
+
+
+def at_scale(folder, chunks=50_000):
+    builds, changes = {}, {}
+    for size in (chunks // 100, chunks // 10, chunks):
+        (own := Path(folder, str(size))).mkdir()
+        builds[size] = in_new_process(build_ours, own, size)
+        changes[size] = in_new_process(updates, own, size)
+    large, ratio = builds[chunks], builds[chunks]["seconds"] / builds[chunks // 10]["seconds"]
+    size = sum(file.stat().st_size for file in own.iterdir()) / 1e6
+    yield (
+        f"Build {chunks:,} chunks ({large['entities']:,} entities, {large['edges']:,} edges)",
+        "",
+        f"{large['seconds']:.0f} s, {large['megabytes']:,.0f} MB; {size:,.0f} MB on disk",
+        f"{ratio:.1f} times a tenth's {builds[chunks // 10]['seconds']:.1f} s",
+    )
+    warm = in_new_process(retrievals, own, chunks)
+    yield (
+        "Warm retrieval there, p95",
+        "",
+        f"{warm['p95'] * 1000:.0f} ms, {warm['megabytes']:,.0f} MB",
+        "",
+    )
+    for what in ("add", "remove"):
+        here, small = changes[chunks][what], changes[chunks // 100][what]
+        yield (
+            f"{what.title()} one document there",
+            "",
+            f"{here * 1000:.0f} ms",
+            f"{here / small:.1f} times its {small * 1000:.0f} ms at {chunks // 100:,}",
+        )
+
+
+if __name__ == "__main__":
+    answer(*sys.argv[1:])

@@ -1,0 +1,182 @@
+"""Runs the stages on a Ray cluster. Workers hold no state, so a lost one's work is simply redone.
+
+No key is sent to them: each opens the models by name, with its own environment.
+"""
+
+import logging
+import math
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
+from itertools import cycle
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import ray
+from llama_index.core.schema import Document
+
+from kg_llamaindex.batching import batches
+from kg_llamaindex.claims import Failure, Source
+from kg_llamaindex.derivation.reading import Reading
+from kg_llamaindex.documents.files import document_id, read_file
+from kg_llamaindex.errors import InputError, KgError, MissingExtraError
+from kg_llamaindex.ingestion.stages import Stages
+from kg_llamaindex.providers import specs
+from kg_llamaindex.providers.compatible import CompatibleLLM
+from kg_llamaindex.providers.embedder import Embedder, Vector
+from kg_llamaindex.providers.requests import Reply, Request
+from kg_llamaindex.providers.transport import Transport
+from kg_llamaindex.providers.usage import Meter
+from kg_llamaindex.rules.judge import Policy
+
+RETRIES = 5
+LARGEST_SENT = 64_000_000
+"""A larger file is read by the caller, which can stream it."""
+_MOST_REQUESTS = 1000
+
+Model = tuple[str, str]
+"""A language model's spec, and the address of its server."""
+
+
+class RayStages(Stages):
+    """Connects to the cluster at `address`, or else uses the running Ray or starts a local one."""
+
+    is_remote = True
+
+    def __init__(self, address: str | None) -> None:
+        self._is_ours = not ray.is_initialized()
+        if self._is_ours:
+            local = {} if address else {"include_dashboard": False}
+            try:
+                ray.init(
+                    address or "local", logging_level=logging.ERROR, log_to_driver=False, **local
+                )
+            except (ConnectionError, ValueError) as error:
+                raise InputError(
+                    f"Cannot reach Ray at {address}: {error} Check the address, or leave it out."
+                ) from None
+        self._width = max(1, int(ray.cluster_resources().get("CPU", 1)))
+        self._task = ray.remote(max_retries=RETRIES)(_caught)
+        # Requests mostly wait, so one process on each machine takes many at once.
+        caller = ray.remote(_Caller).options(
+            num_cpus=0,
+            max_concurrency=_MOST_REQUESTS,
+            max_restarts=-1,
+            max_task_retries=RETRIES,
+            scheduling_strategy="SPREAD",
+        )
+        self._callers = [caller.remote() for node in ray.nodes() if node["Alive"]]
+        self._turns = cycle(self._callers)
+
+    def read_files(self, files: Iterable[Path], root: Path | None) -> Iterator[Document | Failure]:
+        pending: deque[Any] = deque()
+        for file in files:
+            try:
+                is_sent = file.is_file() and file.stat().st_size <= LARGEST_SENT
+                data = file.read_bytes() if is_sent else None
+            except OSError:
+                data = None
+            # Workers need not share a file system with the caller.
+            arguments = data, document_id(file, root), file.name
+            pending.append(file if data is None else self._task.remote(_read, *arguments))
+            while len(pending) > 2 * self._width:
+                yield from self._documents(pending.popleft(), root)
+        while pending:
+            yield from self._documents(pending.popleft(), root)
+
+    def send(self, transport: Transport, request: Request) -> Reply:
+        reply: Reply = _result(next(self._turns).send.remote(_model_of(transport), request))
+        return reply
+
+    def judge(self, sources: Sequence[Source], policy: Policy) -> list[Reading]:
+        return [
+            reading for part in self._map(Stages().judge, sources, 1, policy) for reading in part
+        ]
+
+    def embed(self, embedder: Embedder, texts: Sequence[str], meter: Meter) -> list[Vector]:
+        if not embedder.name.startswith(("openai:", "local:")):
+            raise _not_by_name("embedding model")
+        parts = self._map(_embed, texts, 32, embedder.name)
+        meter.record_embedding(embedder.name, sum(tokens for _, tokens in parts))
+        return [vector for vectors, _ in parts for vector in vectors]
+
+    def close(self) -> None:
+        for caller in self._callers:
+            ray.kill(caller)
+        if self._is_ours:
+            ray.shutdown()
+
+    def _documents(self, item: Any, root: Path | None) -> Iterable[Document | Failure]:
+        return super().read_files([item], root) if isinstance(item, Path) else _result(item)
+
+    def _map(
+        self, work: Callable[..., Any], items: Sequence[Any], least: int, shared: Any
+    ) -> list[Any]:
+        size = max(least, math.ceil(len(items) / self._width))
+        return list(
+            map(_result, [self._task.remote(work, part, shared) for part in batches(items, size)])
+        )
+
+
+def _result(reference: Any) -> Any:
+    try:
+        result = ray.get(reference)
+    except ray.exceptions.RayError as error:
+        cause = str(error).strip().splitlines()[-1][:300]
+        raise KgError(
+            f"Ray could not finish a step: {cause} Check that each worker has this package and "
+            "enough memory, and run again; the replies received so far are kept."
+        ) from None
+    if isinstance(result, KgError):
+        raise result
+    return result
+
+
+def _caught(work: Callable[..., Any], *arguments: Any) -> Any:
+    """Our errors travel as values, so that the caller gets them with their own types."""
+    try:
+        return work(*arguments)
+    except MissingExtraError as error:
+        return KgError(f"On a Ray worker: {error}")
+    except KgError as error:
+        return error
+
+
+def _read(data: bytes, id_: str, name: str) -> list[Document | Failure]:
+    with TemporaryDirectory() as folder:
+        (file := Path(folder, name)).write_bytes(data)
+        return list(read_file(file, id_))
+
+
+def _embed(texts: Sequence[str], name: str) -> tuple[list[Vector], int]:
+    meter = Meter()
+    return Stages().embed(_embedder(name), texts, meter), meter.usage.embedding_tokens
+
+
+class _Caller:
+    def send(self, model: Model, request: Request) -> Any:
+        return _caught(lambda: Stages().send(_transport(*model), request))
+
+
+def _model_of(transport: Transport) -> Model:
+    llm = transport.llm
+    if not isinstance(llm, CompatibleLLM) or not llm.spec:
+        raise _not_by_name("language model")
+    return llm.spec, str(llm.api_base)
+
+
+def _not_by_name(what: str) -> InputError:
+    return InputError(f"Ray's workers open the {what} by name. Give one such as 'openai:MODEL'.")
+
+
+@cache
+def _transport(spec: str, address: str) -> Transport:
+    return Transport(specs.open_llm(spec, address))
+
+
+@cache
+def _embedder(name: str) -> Embedder:
+    model = specs.open_embedder(name)
+    assert model
+    return Embedder(model)

@@ -1,0 +1,52 @@
+"""The steps of a build that need no store. Here they run in place; a cluster runs them afar."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from llama_index.core.schema import Document
+
+from kg_llamaindex.claims import Failure, Source
+from kg_llamaindex.derivation.reading import Reading, read
+from kg_llamaindex.documents.files import read_files
+from kg_llamaindex.errors import MissingExtraError
+from kg_llamaindex.providers.embedder import Embedder, Vector
+from kg_llamaindex.providers.requests import Reply, Request
+from kg_llamaindex.providers.transport import Transport
+from kg_llamaindex.providers.usage import Meter
+from kg_llamaindex.rules.judge import Policy
+
+
+class Stages:
+    """The pipeline, the reply cache, the request limit and the store stay with the caller."""
+
+    is_remote = False
+
+    def read_files(self, files: Iterable[Path], root: Path | None) -> Iterator[Document | Failure]:
+        """Yield the documents of files, in order."""
+        return read_files(files, root=root)
+
+    def send(self, transport: Transport, request: Request) -> Reply:
+        """Ask a language model once."""
+        return transport.send(request)
+
+    def judge(self, sources: Sequence[Source], policy: Policy) -> list[Reading]:
+        """Apply the rules to documents, and resolve each one's names."""
+        return [read(source, policy) for source in sources]
+
+    def embed(self, embedder: Embedder, texts: Sequence[str], meter: Meter) -> list[Vector]:
+        """Return one vector for each text."""
+        return embedder.texts(texts, meter)
+
+    def close(self) -> None:
+        """Release what was started."""
+
+
+def open_stages(ray: bool | str) -> Stages:
+    """Return the stages in this process, on a local Ray, or on the cluster at an address."""
+    if not ray:
+        return Stages()
+    try:
+        from kg_llamaindex.ingestion.cluster import RayStages
+    except ModuleNotFoundError:
+        raise MissingExtraError("Building on Ray", "ray") from None
+    return RayStages(None if ray is True else ray)
