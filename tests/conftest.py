@@ -38,7 +38,7 @@ def pytest_collection_modifyitems(items):
 def _isolated(monkeypatch, tmp_path):
     """No test sees the user's keys or files, or waits out a real backoff."""
     for name in list(os.environ):
-        if name.startswith(("OPENAI_", "NEO4J_", "OLLAMA_")) and name != "NEO4J_VERSION":
+        if name.startswith(("OPENAI_", "NEO4J_", "OLLAMA_", "KG_")) and name != "NEO4J_VERSION":
             monkeypatch.delenv(name)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(retry, "FIRST_WAIT", 0.001)

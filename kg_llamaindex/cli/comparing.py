@@ -28,7 +28,7 @@ def compare(options: Namespace) -> int:
             gold=options.gold,
             questions=options.questions,
             sample=options.sample,
-            top_k=options.top_k,
+            top_k=options.top_k or 5,
             max_tokens=options.max_tokens,
         )
     if options.json:

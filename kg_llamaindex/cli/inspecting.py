@@ -1,13 +1,10 @@
-"""kg stats, why, check and export."""
+"""kg stats, why and check."""
 
-import sys
 from argparse import Namespace
 
 from kg_llamaindex.cli import terminal
 from kg_llamaindex.cli.main import DONE
 from kg_llamaindex.cli.opening import open_index
-from kg_llamaindex.errors import InputError
-from kg_llamaindex.export.rows import rows
 
 _TYPES_SHOWN = 15
 _QUOTES_SHOWN = 5
@@ -65,20 +62,4 @@ def check(options: Namespace) -> int:
         terminal.note(f"Conflicts: {len(conflicts):,}. Nothing was changed.")
     else:
         terminal.note("Nothing to check: no relation in the schema is one_value or acyclic.")
-    return DONE
-
-
-def export(options: Namespace) -> int:
-    """Write the graph."""
-    with open_index(options) as index:
-        if options.json or options.format == "jsonl":
-            index.export(options.output or sys.stdout.buffer)
-            return DONE
-        if options.output:
-            raise InputError("The text format is for reading here. Redirect it with > instead.")
-        for row in index._backend.read(lambda reader: list(rows(reader))):
-            if row["kind"] == "edge":
-                terminal.show_edge(row, quotes=1)
-            elif row["kind"] == "rejected":
-                terminal.show_rejection(row)
     return DONE

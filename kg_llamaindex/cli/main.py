@@ -28,11 +28,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
                 encoding="utf-8" if options.json else None, errors="backslashreplace"
             )
 
-    from kg_llamaindex.cli import terminal
+    from kg_llamaindex.cli import settings, terminal
 
     module, _, function = options.handler.partition(":")
     try:
         with terminal.showing_logs():
+            settings.apply_settings(options)
             status: int = getattr(import_module(f"kg_llamaindex.cli.{module}"), function)(options)
             sys.stdout.flush()
             return status

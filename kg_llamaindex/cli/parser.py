@@ -1,8 +1,9 @@
 """The commands and their options. It imports nothing heavy, so that help is instant."""
 
 import argparse
-import re
 from collections.abc import Callable
+
+from kg_llamaindex.cli.values import STRATEGIES, amount, pair, positive
 
 Parser = argparse.ArgumentParser
 AddCommand = Callable[[str, str, str], Parser]
@@ -25,6 +26,7 @@ def build_parser() -> Parser:
         shared = command.add_argument_group("options of every command")
         shared.add_argument("--store", metavar="FILE|URI", help="default: kg.db")
         shared.add_argument("--namespace", metavar="NAME", help="default: default")
+        shared.add_argument("--config", metavar="FILE", help="settings; default: kg.toml")
         shared.add_argument("--json", action="store_true", help="print JSON")
         return command
 
@@ -34,6 +36,7 @@ def build_parser() -> Parser:
     _asking(add)
     _exploring(add)
     _inspecting(add)
+    _exporting(add)
     _evaluating(add)
     return parser
 
@@ -49,7 +52,7 @@ def _writing(add: AddCommand) -> None:
         _embed(command)
         command.add_argument("--rebuild", action="store_true", help="replace the whole namespace")
         command.add_argument(
-            "--chunk-size", type=_positive, metavar="N", help="most characters; default: 2000"
+            "--chunk-size", type=positive, metavar="N", help="most characters; default: 2000"
         )
     _extraction(build)
     build.add_argument("--context", metavar="TEXT", help="background for every prompt")
@@ -66,10 +69,10 @@ def _writing(add: AddCommand) -> None:
     build.add_argument("--root", metavar="FOLDER", help="make document ids relative to this")
     build.add_argument("--prune", action="store_true", help="drop documents whose files are gone")
     build.add_argument("--dry-run", action="store_true", help="estimate the cost and do nothing")
-    build.add_argument("--max-tokens", type=_positive, metavar="N", help="stop at this many")
-    build.add_argument("--max-cost", type=_amount, metavar="DOLLARS", help="stop at this cost")
+    build.add_argument("--max-tokens", type=positive, metavar="N", help="stop at this many")
+    build.add_argument("--max-cost", type=amount, metavar="DOLLARS", help="stop at this cost")
     build.add_argument(
-        "--price", type=_amount, nargs=2, metavar=("IN", "OUT"), help="dollars a million tokens"
+        "--price", type=amount, nargs=2, metavar=("IN", "OUT"), help="dollars a million tokens"
     )
 
 
@@ -105,12 +108,12 @@ def _resolving(add: AddCommand) -> None:
     curate = add("curate", "resolving:curate", "Have a model describe entities and label edges.")
     curate.add_argument(
         "--min-chunks",
-        type=_positive,
+        type=positive,
         default=1,
         metavar="N",
         help="skip entities mentioned in fewer",
     )
-    curate.add_argument("--max-tokens", type=_positive, metavar="N", help="stop at this many")
+    curate.add_argument("--max-tokens", type=positive, metavar="N", help="stop at this many")
     _llm(curate)
     for command in (resolve, curate):
         _workers(command)
@@ -127,9 +130,9 @@ def _asking(add: AddCommand) -> None:
     _llm(ask)
     for command in (search, ask):
         _embed(command)
-        command.add_argument("--top-k", type=_positive, metavar="N", help="default: 5")
+        command.add_argument("--top-k", type=positive, metavar="N", help="default: 5")
         command.add_argument(
-            "--where", type=_pair, action="append", metavar="KEY=VALUE", help="document metadata"
+            "--where", type=pair, action="append", metavar="KEY=VALUE", help="document metadata"
         )
         command.add_argument("--entity-type", action="append", metavar="TYPE")
         command.add_argument("--relation-type", action="append", metavar="TYPE")
@@ -146,14 +149,14 @@ def _exploring(add: AddCommand) -> None:
         command.add_argument("--direction", choices=["out", "in", "both"], default="both")
         for flag, default in (("--depth", depth), ("--limit", limit)):
             command.add_argument(
-                flag, type=_positive, default=default, metavar="N", help=f"default: {default}"
+                flag, type=positive, default=default, metavar="N", help=f"default: {default}"
             )
     cypher = add("cypher", "exploring:cypher", "Run read-only Cypher on a Neo4j namespace.")
     cypher.add_argument("query", metavar="QUERY")
     cypher.add_argument("--ask", action="store_true", help="QUERY is a question for a model")
-    cypher.add_argument("--limit", type=_positive, default=1000, metavar="N", help="default: 1000")
+    cypher.add_argument("--limit", type=positive, default=1000, metavar="N", help="default: 1000")
     cypher.add_argument(
-        "--timeout", type=_positive, default=10, metavar="SECONDS", help="default: 10"
+        "--timeout", type=positive, default=10, metavar="SECONDS", help="default: 10"
     )
     _llm(cypher)
 
@@ -164,9 +167,32 @@ def _inspecting(add: AddCommand) -> None:
     why.add_argument("name", metavar="NAME")
     why.add_argument("other", metavar="OTHER", nargs="?")
     add("check", "inspecting:check", "Find conflicts with the schema's one_value and acyclic.")
-    export = add("export", "inspecting:export", "Write the graph with its evidence.")
-    export.add_argument("--format", choices=["jsonl", "text"], default="jsonl")
+    doctor = add("doctor", "doctor:doctor", "Check the store, the schema and the models.")
+    doctor.add_argument("--schema", metavar="NAME|FILE", help="default: the store's, or general")
+    _llm(doctor)
+    _embed(doctor)
+
+
+def _exporting(add: AddCommand) -> None:
+    view = add("view", "exporting:view", "Write a page for exploring the graph in a browser.")
+    view.add_argument("name", metavar="NAME", nargs="?", help="an entity to open on")
+    view.add_argument("--output", "-o", metavar="FILE", default="kg.html", help="default: kg.html")
+    view.add_argument(
+        "--max-edges", type=positive, default=10_000, metavar="N", help="default: 10000"
+    )
+    export = add("export", "exporting:export", "Write the graph with its evidence.")
+    export.add_argument("--format", choices=["jsonl", "csv", "graphml", "text"], default="jsonl")
+    export.add_argument(
+        "--kind",
+        choices=["entity", "edge", "rejected"],
+        help="only these rows; for csv, default: edge",
+    )
     export.add_argument("--output", "-o", metavar="FILE", help="default: standard output")
+    copy = add("copy", "exporting:copy", "Copy the namespace to another store, with no model call.")
+    copy.add_argument("target", metavar="FILE|URI")
+    copy.add_argument("--to-namespace", metavar="NAME", help="default: the same name")
+    copy.add_argument("--replace", action="store_true", help="overwrite what is there")
+    _embed(add("mcp", "serving:mcp", "Serve read-only tools to an MCP client, over stdio."))
 
 
 def _evaluating(add: AddCommand) -> None:
@@ -180,9 +206,9 @@ def _evaluating(add: AddCommand) -> None:
     )
     schema.add_argument("--schema", metavar="NAME|FILE", help="suggest additions to this one")
     schema.add_argument(
-        "--max-chunks", type=_positive, default=40, metavar="N", help="to read; default: 40"
+        "--max-chunks", type=positive, default=40, metavar="N", help="to read; default: 40"
     )
-    schema.add_argument("--min-count", type=_positive, metavar="N", help="to suggest a type")
+    schema.add_argument("--min-count", type=positive, metavar="N", help="to suggest a type")
     _llm(schema)
 
     compare = add("compare", "comparing:compare", "Compare strict and non-strict configurations.")
@@ -197,21 +223,21 @@ def _evaluating(add: AddCommand) -> None:
         compare.add_argument(
             f"--with-{flag}", action="append", default=[], metavar=value, help="add a configuration"
         )
-    compare.add_argument("--sample", type=_positive, metavar="N", help="use this many documents")
-    compare.add_argument("--top-k", type=_positive, default=5, metavar="N", help="default: 5")
-    compare.add_argument("--max-tokens", type=_positive, metavar="N", help="stop at this many")
+    compare.add_argument("--sample", type=positive, metavar="N", help="use this many documents")
+    compare.add_argument("--top-k", type=positive, metavar="N", help="default: 5")
+    compare.add_argument("--max-tokens", type=positive, metavar="N", help="stop at this many")
     _llm(compare)
     _extraction(compare)
 
 
 def _extraction(command: Parser) -> None:
-    command.add_argument("--strategy", choices=["auto", "joint", "two-pass", "scored"])
+    command.add_argument("--strategy", choices=STRATEGIES)
     _workers(command)
 
 
 def _workers(command: Parser) -> None:
     command.add_argument(
-        "--workers", type=_positive, metavar="N", help="requests at once; default: 4"
+        "--workers", type=positive, metavar="N", help="requests at once; default: 4"
     )
 
 
@@ -235,22 +261,3 @@ def _embed(command: Parser) -> None:
         metavar="SPEC",
         help="openai:MODEL, local[:HUB_REPO] or none; default: the store's",
     )
-
-
-def _positive(text: str) -> int:
-    if not text.isdecimal() or not 0 < int(text) <= 10**12:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 to a trillion")
-    return int(text)
-
-
-def _amount(text: str) -> float:
-    if not re.fullmatch(r"\$?(?:\d+\.?\d*|\.\d+)", text):
-        raise argparse.ArgumentTypeError(f"{text!r} is not an amount such as 2.50")
-    return float(text.lstrip("$"))
-
-
-def _pair(text: str) -> tuple[str, str]:
-    key, is_pair, value = text.partition("=")
-    if not key or not is_pair:
-        raise argparse.ArgumentTypeError(f"{text!r} is not KEY=VALUE")
-    return key, value

@@ -104,6 +104,9 @@ class Replies(ReplyCache, Protocol):
     def forget(self, documents: Collection[str]) -> None:
         """Stop holding replies for these documents."""
 
+    def held_for(self, documents: Collection[str]) -> list[tuple[str, str, str]]:
+        """Return the request, the document and the reply of each that is held for these."""
+
     def documents(self) -> set[str]:
         """Return the documents that replies are held for."""
 
@@ -117,6 +120,9 @@ class Backend(Protocol):
     @property
     def location(self) -> str:
         """Where the database is, with no secret in it."""
+
+    def identity(self) -> object:
+        """Return what is equal for two ways to reach one namespace that exists."""
 
     def read(self, work: Callable[[Reader], T]) -> T:
         """Run `work` on a consistent view. It may be run more than once."""

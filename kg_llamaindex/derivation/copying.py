@@ -2,9 +2,30 @@
 
 from kg_llamaindex.batching import batches
 from kg_llamaindex.derivation import records
-from kg_llamaindex.derivation.contract import Changes, Reader, Writer
+from kg_llamaindex.derivation.contract import Backend, Changes, Reader, Writer
+from kg_llamaindex.errors import InputError
 
 _BATCH = 500
+
+
+def copy_namespace(source: Backend, target: Backend, replace: bool) -> None:
+    """Copy the graph in one transaction, and then the replies."""
+    where = f"The namespace {target.namespace!r} of {target.location}"
+    if source.identity() == target.identity():
+        raise InputError(f"{where} is the one being copied. Name another store or namespace.")
+
+    def work(writer: Writer) -> None:
+        is_used = records.totals_of(writer).get("documents") or any(records.DECISIONS.scan(writer))
+        if is_used and not replace:
+            raise InputError(f"{where} is in use. Add --replace (replace=True), or name another.")
+        source.read(lambda reader: copy_over(reader, writer))
+
+    target.write(work, source.read(records.settings_of).dimensions)
+    target.replies.forget(target.replies.documents() if replace else ())
+    for documents in batches(sorted(source.replies.documents()), _BATCH // 10):
+        for row in source.replies.held_for(documents):
+            target.replies.put(*row)
+    target.scrub()
 
 
 def copy_over(source: Reader, target: Writer) -> None:

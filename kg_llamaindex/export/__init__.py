@@ -1,1 +1,1 @@
-"""File formats."""
+"""File formats and the explorer page."""

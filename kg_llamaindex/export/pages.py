@@ -1,14 +1,32 @@
 """Fills the HTML templates. Everything that goes into one is escaped."""
 
+from base64 import b64encode
 from functools import cache
-from typing import Any
+from hashlib import sha256
+from importlib.resources import files
+from typing import Any, NamedTuple
 
 import jinja2
+from markupsafe import Markup
 
 
 def render(template: str, **values: Any) -> str:
     """Return a page from the `templates` folder."""
     return _environment().get_template(template).render(values)
+
+
+class Script(NamedTuple):
+    """A script to put inline, and the hash by which the page's policy allows it and no other."""
+
+    text: Markup
+    hash: str
+
+
+@cache
+def script(name: str) -> Script:
+    """Return a script from the `templates` folder."""
+    text = (files("kg_llamaindex.export") / "templates" / name).read_text(encoding="utf-8")
+    return Script(Markup(text), f"sha256-{b64encode(sha256(text.encode()).digest()).decode()}")
 
 
 @cache

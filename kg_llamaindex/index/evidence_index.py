@@ -1,22 +1,33 @@
 """The one front door."""
 
-from dataclasses import replace
+import dataclasses
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, BinaryIO
+
+from llama_index.core.graph_stores.types import PropertyGraphStore
+from llama_index.core.tools import FunctionTool
+from networkx import MultiDiGraph
 
 from kg_llamaindex.auditing.checks import conflicts
 from kg_llamaindex.auditing.why import why
 from kg_llamaindex.derivation import records
+from kg_llamaindex.derivation.copying import copy_namespace
+from kg_llamaindex.export.explorer import Explorer, page_data
 from kg_llamaindex.export.files import export
+from kg_llamaindex.export.formats import to_networkx
+from kg_llamaindex.export.rows import rows
 from kg_llamaindex.export.statistics import statistics
 from kg_llamaindex.index.evaluating import EvaluatingIndex
 from kg_llamaindex.index.exploring import ExploringIndex
 from kg_llamaindex.index.querying import QueryingIndex
 from kg_llamaindex.index.resolving import ResolvingIndex
+from kg_llamaindex.index.tools import tools_of
 from kg_llamaindex.index.writing import WritingIndex
 from kg_llamaindex.ingestion import maintenance
 from kg_llamaindex.ingestion.maintenance import Difference
 from kg_llamaindex.ingestion.setup import Rules, Schema
+from kg_llamaindex.stores.opening import open_store
 
 
 class EvidenceGraphIndex(
@@ -38,7 +49,7 @@ class EvidenceGraphIndex(
         """
         old = self._setup
         rules = old.rules if rules is None else rules
-        setup = replace(old, schema=schema or old.schema, rules=rules)
+        setup = dataclasses.replace(old, schema=schema or old.schema, rules=rules)
         settings = self._backend.read(setup.settings)
         embed = setup.embed_names(self._backend.peek(records.settings_of))
         change = maintenance.refilter(
@@ -61,6 +72,40 @@ class EvidenceGraphIndex(
         """Return the namespace's settings and counts."""
         return self._backend.read(statistics)
 
-    def export(self, target: str | Path | BinaryIO, *, format: str = "jsonl") -> None:
-        """Write the entities, edges and rejected claims to a path or a binary file."""
-        export(self._backend, target, format)
+    def export(
+        self, target: str | Path | BinaryIO, *, format: str = "jsonl", kind: str | None = None
+    ) -> None:
+        """Write "jsonl", "csv" or "graphml" to a path or a binary file.
+
+        `kind` keeps only the "entity", "edge" or "rejected" rows. A CSV file has edges by default.
+        """
+        export(self._backend, target, format, kind)
+
+    def to_networkx(self) -> "MultiDiGraph[str]":
+        """Return the graph, with the fields of the export as attributes."""
+        return self._backend.read(lambda reader: to_networkx(rows(reader)))
+
+    def view(self, name: str | None = None, *, max_edges: int = 10_000) -> Explorer:
+        """Return a page for exploring the graph, which opens on an entity if one is named."""
+        title = f"{self.schema.name} graph, namespace {self._store.namespace}"
+        return Explorer(self._backend.read(lambda r: page_data(r, title, name, max_edges)))
+
+    def copy_to(
+        self,
+        store: PropertyGraphStore | str | Path,
+        *,
+        namespace: str | None = None,
+        replace: bool = False,
+    ) -> None:
+        """Copy the namespace with its claims, decisions and replies. No model is called.
+
+        A store given by path or address gets this namespace's name, unless another is given.
+        """
+        is_named = isinstance(store, str | Path)
+        target = open_store(store, namespace or (self._store.namespace if is_named else None))
+        with target if is_named else nullcontext():
+            copy_namespace(self._backend, target._backend, replace)
+
+    def as_tools(self) -> list[FunctionTool]:
+        """Return read-only `search`, `entity`, `path` and `evidence` tools for an agent."""
+        return [FunctionTool.from_defaults(tool) for tool in tools_of(self)]

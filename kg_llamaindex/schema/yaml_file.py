@@ -19,6 +19,22 @@ _NULL = "tag:yaml.org,2002:null"
 _MERGE = "tag:yaml.org,2002:merge"
 
 
+def read_small_file(path: Path) -> str:
+    """Return the text of a schema or settings file, in any usual encoding."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise SchemaError(f"Cannot read {path}: {error.strerror}.") from None
+    if len(data) > MAX_BYTES:
+        raise SchemaError(f"{path} is over the limit of {MAX_BYTES:,} bytes. Shorten it.")
+    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        return data.decode("utf-16" if wide else "utf-8-sig")
+    except UnicodeDecodeError:
+        return data.decode("cp1252", errors="replace")
+
+
 class SchemaFile:
     """A parsed file. Scalars stay text, so that a type named NO or ON is not a Boolean."""
 
@@ -26,7 +42,7 @@ class SchemaFile:
         self._path = path
         self._marks: dict[Place, tuple[int, int]] = {}
         self._values = 0
-        text = self._read().replace("\xa0", " ")
+        text = read_small_file(path).replace("\xa0", " ")
         try:
             self._refuse_deep_nesting(text)
             root = yaml.compose(text, Loader=_LOADER)
@@ -49,20 +65,6 @@ class SchemaFile:
         known = next((place[:n] for n in range(len(place), 0, -1) if place[:n] in self._marks), ())
         line, column = self._marks.get(known, (1, 1))
         return f"{self._path}:{line}:{column}: {'.'.join(map(str, place))}".removesuffix(": ")
-
-    def _read(self) -> str:
-        try:
-            with self._path.open("rb") as file:
-                data = file.read(MAX_BYTES + 1)
-        except OSError as error:
-            raise SchemaError(f"Cannot read {self._path}: {error.strerror}.") from None
-        if len(data) > MAX_BYTES:
-            raise SchemaError(f"{self._path} is over the limit of {MAX_BYTES:,} bytes. Shorten it.")
-        wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        try:
-            return data.decode("utf-16" if wide else "utf-8-sig")
-        except UnicodeDecodeError:
-            return data.decode("cp1252", errors="replace")
 
     def _refuse_deep_nesting(self, text: str) -> None:
         depth = 0

@@ -5,7 +5,7 @@ import json
 
 from llama_index.core import Document
 
-from kg_llamaindex import EvidenceGraphIndex
+from kg_llamaindex import EvidenceGraphIndex, GraphSchema
 from tests.support.script import ScriptedLLM
 
 
@@ -67,3 +67,27 @@ def codes(index):
 
 def entity_ids(index):
     return [row["id"] for row in rows(index, "entity")]
+
+
+HOSTILE = [
+    "</script><img src=x onerror=alert(1)>",
+    "=1+cmd|' /C calc'!A0",
+    "\x1b[31m[bold]red[/bold]\x9b\x07",
+]
+
+
+def hostile(store=":memory:"):
+    """A graph with those names as entities, types, properties and document ids."""
+    return imported(
+        *(
+            {
+                "id": name,
+                "text": f"{name} knows Ada.",
+                "entities": [{"name": name, "type": name, "properties": {name: name}}, "Ada"],
+                "relations": [{"source": 0, "type": name, "target": end} for end in (1, 0)],
+            }
+            for name in HOSTILE
+        ),
+        store=store,
+        schema=GraphSchema(name=HOSTILE[0], keep_spelling=True, rules=["no_self_loops"]),
+    )

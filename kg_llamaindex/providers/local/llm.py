@@ -14,7 +14,7 @@ from tokenizers import Tokenizer
 from kg_llamaindex.errors import ModelError
 from kg_llamaindex.providers.compatible import CompatibleLLM
 from kg_llamaindex.providers.local import hub
-from kg_llamaindex.providers.local.weights import gguf_file
+from kg_llamaindex.providers.local.weights import gguf_file, is_ready
 from kg_llamaindex.providers.usage import count_tokens
 
 CONTEXT_WINDOW = 4096
@@ -40,6 +40,11 @@ class LocalLLM(CompatibleLLM):
             max_retries=0,
             context_window=CONTEXT_WINDOW,
         )
+
+    @property
+    def is_ready(self) -> bool:
+        """Whether it can be used with no download."""
+        return is_ready(self.model)
 
     def count_tokens(self, text: str) -> int:
         """Count with the model's own tokenizer, if that is on this machine."""

@@ -19,6 +19,16 @@ _PREFERRED = ("q4_k_m", "q4_0", "q5_k_m", "q8_0")
 _SMALL_MODEL_BYTES = 1_000_000_000
 
 
+def is_ready(model: str) -> bool:
+    """Tell whether the model can be used with no download."""
+    path = Path(model).expanduser()
+    return path.exists() or path.is_absolute() or path.suffix == ".gguf" or _cached(model).exists()
+
+
+def _cached(name: str) -> Path:
+    return user_cache_path("kg_llamaindex", ensure_exists=True) / f"{name.replace('/', '--')}.gguf"
+
+
 def gguf_file(model: str) -> Path:
     """Return the GGUF file for a path or a hub repository."""
     path = Path(model).expanduser()
@@ -28,8 +38,7 @@ def gguf_file(model: str) -> Path:
         return path / _best(files)
     if not path.is_dir() and (path.suffix == ".gguf" or path.is_absolute()):
         raise ModelError(f"There is no file {model}. Give a GGUF file or a hub repository.")
-    name = digest(str(path.resolve())) if path.is_dir() else model.replace("/", "--")
-    target = user_cache_path("kg_llamaindex", ensure_exists=True) / f"{name}.gguf"
+    target = _cached(digest(str(path.resolve())) if path.is_dir() else model)
     with FileLock(target.with_suffix(".lock")):
         if not target.exists():
             if path.is_dir():

@@ -51,6 +51,9 @@ class Neo4jBackend:
     def location(self) -> str:
         return self.connection.address
 
+    def identity(self) -> object:
+        return self._view(lambda _: None, _LOOK)[0].get("born") or self
+
     def peek(self, work: Callable[[Reader], T]) -> T:
         try:
             return self._view(work, _LOOK)[1]

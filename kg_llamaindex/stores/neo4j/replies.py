@@ -7,6 +7,9 @@ from kg_llamaindex.stores.neo4j.connection import Connection
 from kg_llamaindex.stores.neo4j.layout import Space
 from kg_llamaindex.stores.neo4j.reading import under
 
+_HELD = """UNWIND $documents AS document
+    MATCH (n:KgReply {kg_owner: $prefix + document}) USING INDEX n:KgReply(kg_owner) """
+
 
 class Neo4jReplies:
     """One node for each reply and document."""
@@ -29,12 +32,14 @@ class Neo4jReplies:
         self._run(query, True, request=request, document=document, reply=reply)
 
     def forget(self, documents: Collection[str]) -> None:
-        query = """UNWIND $documents AS document
-            MATCH (n:KgReply {kg_owner: $prefix + document}) USING INDEX n:KgReply(kg_owner)
-            DETACH DELETE n"""
+        query = f"{_HELD}DETACH DELETE n"
         listed = list(documents)
         for start in range(0, len(listed), 200):
             self._run(query, True, documents=listed[start : start + 200])
+
+    def held_for(self, documents: Collection[str]) -> list[tuple[str, str, str]]:
+        query = f"{_HELD}RETURN split(n.kg_uid, '/')[1], document, n.data"
+        return list(map(tuple, self._run(query, False, documents=list(documents))))
 
     def documents(self) -> set[str]:
         found = self._run(under("KgReply") + "RETURN DISTINCT n.kg_owner", False)

@@ -6,6 +6,7 @@ It is a file of its own, so that saving a reply never waits for a document's tra
 import threading
 from collections.abc import Collection
 from pathlib import Path
+from typing import Any
 
 from kg_llamaindex.derivation.records import encode
 from kg_llamaindex.stores.sqlite.database import IN_MEMORY, Database
@@ -47,6 +48,11 @@ class SQLiteReplies:
             self._open().run(sql, (self._namespace, encode(list(documents))), write=True)
             self._open().scrub()
 
+    def held_for(self, documents: Collection[str]) -> list[tuple[str, str, str]]:
+        sql = """SELECT request, document, reply FROM replies
+                 WHERE namespace = ? AND document IN (SELECT value FROM json_each(?))"""
+        return self._query(sql, encode(list(documents)))
+
     def documents(self) -> set[str]:
         rows = self._query("SELECT DISTINCT document FROM replies WHERE namespace = ?")
         return {row[0] for row in rows}
@@ -63,7 +69,7 @@ class SQLiteReplies:
             self._database = self._database or Database(self._path, _TABLES)
             return self._database
 
-    def _query(self, sql: str, *values: str) -> list[tuple[str, ...]]:
+    def _query(self, sql: str, *values: str) -> list[Any]:
         if not self._exists():
             return []
         return self._open().run(sql, (self._namespace, *values), write=False)

@@ -33,6 +33,11 @@ class SQLiteBackend:
     def location(self) -> str:
         return self._database.path
 
+    def identity(self) -> object:
+        return (
+            self if self.location == IN_MEMORY else (Path(self.location).resolve(), self.namespace)
+        )
+
     def read(self, work: Callable[[Reader], T]) -> T:
         with self._database.transaction(write=False) as db:
             return work(Transaction(db, self._space(db), self._matrices))

@@ -1,0 +1,55 @@
+"""kg export, view and copy."""
+
+import sys
+from argparse import Namespace
+
+from kg_llamaindex.cli import terminal
+from kg_llamaindex.cli.main import DONE
+from kg_llamaindex.cli.opening import open_index, output_path, store_at
+from kg_llamaindex.derivation import records
+from kg_llamaindex.errors import InputError
+from kg_llamaindex.export.rows import rows
+
+
+def export(options: Namespace) -> int:
+    """Write the graph."""
+    file_format = "jsonl" if options.json else options.format
+    with open_index(options) as index:
+        if file_format != "text":
+            target = output_path(options.output, options) if options.output else sys.stdout.buffer
+            index.export(target, format=file_format, kind=options.kind)
+            return DONE
+        if options.output:
+            raise InputError("The text format is for reading here. Redirect it with > instead.")
+        for row in index._backend.read(lambda reader: list(rows(reader))):
+            if row["kind"] == "edge" and options.kind in (None, "edge"):
+                terminal.show_edge(row, quotes=1)
+            elif row["kind"] == "rejected" and options.kind in (None, "rejected"):
+                terminal.show_rejection(row)
+    return DONE
+
+
+def view(options: Namespace) -> int:
+    """Write the explorer page."""
+    page = output_path(options.output, options)
+    with open_index(options) as index:
+        index.view(options.name, max_edges=options.max_edges).save(page)
+    if options.json:
+        terminal.emit({"page": str(page.absolute())})
+    terminal.note(f"Open {page.absolute().as_uri()} in a browser.")
+    return DONE
+
+
+def copy(options: Namespace) -> int:
+    """Copy the namespace to another store or name."""
+    with open_index(options) as index:
+        name = options.to_namespace or index._store.namespace
+        with store_at(options.target, name, create=True) as target:
+            index.copy_to(target, replace=options.replace)
+            totals = target._backend.read(records.totals_of)
+    counts = {key: totals.get(key, 0) for key in ("documents", "entities", "edges")}
+    if options.json:
+        terminal.emit(counts)
+    listed = ", ".join(f"{count:,} {key}" for key, count in counts.items())
+    terminal.note(f"Copied {listed} to the namespace {name!r} of {target._backend.location}.")
+    return DONE
