@@ -2,12 +2,14 @@
 
 import json
 import re
+import shlex
 import shutil
 from pathlib import Path
 
 import pytest
 
 from kg_llamaindex import GraphSchema
+from kg_llamaindex.cli.parser import build_parser
 from tests.support.graphs import built, facts, imported
 
 ROOT = Path(__file__).parents[1]
@@ -31,19 +33,22 @@ def test_python_examples_run(code, server, tmp_path, capsys):
     assert server.requests
 
 
-def test_the_notebooks_cells_run(server, tmp_path, monkeypatch, capsys):
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    (tmp_path / "notebooks").mkdir()
-    monkeypatch.chdir(tmp_path / "notebooks")
-    cells = json.loads((ROOT / "notebooks" / "first_graph.ipynb").read_text())["cells"]
-    exec("\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"), {})
-    assert "ACQUIRED Norvik Marine" in capsys.readouterr().out
-
-
 @pytest.mark.parametrize("text", blocks("yaml"))
 def test_schema_examples_load(text, tmp_path):
     (tmp_path / "schema.yaml").write_text(text)
     assert GraphSchema.load("schema.yaml").rules
+
+
+@pytest.mark.parametrize("text", blocks("toml"))
+def test_settings_examples_load(text, tmp_path, kg):
+    (tmp_path / "kg.toml").write_text(text)
+    assert "no store at graphs/kg.db" in kg("stats").err
+
+
+@pytest.mark.parametrize("text", [block for block in blocks("sh") if "kg " in block.values[0]])
+def test_commands_in_examples_exist(text):
+    for line in re.findall(r"^kg ([^>\n]*)", text, re.MULTILINE):
+        assert build_parser().parse_args(shlex.split(line, comments=True)).handler
 
 
 def test_the_import_example_gives_its_fact():

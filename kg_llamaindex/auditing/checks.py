@@ -8,12 +8,13 @@ import networkx
 
 from kg_llamaindex.derivation import records
 from kg_llamaindex.derivation.contract import Reader
+from kg_llamaindex.derivation.deciding import broken_pairs
 from kg_llamaindex.derivation.graph import EdgeId
 from kg_llamaindex.export.rows import edge_rows
 
 
 def conflicts(reader: Reader) -> list[dict[str, Any]]:
-    """Return each breach of a relation's `one_value` or `acyclic`."""
+    """Return each breach of a relation's `one_value` or `acyclic`, and of a never-merge pair."""
     schema = records.settings_of(reader).schema
     by_type: dict[str, list[EdgeId]] = defaultdict(list)
     for edge in reader.all_edges():
@@ -29,7 +30,8 @@ def conflicts(reader: Reader) -> list[dict[str, Any]]:
         }
         for check, groups in breaches.items():
             found += [{"check": check, "type": name, "edges": edge_rows(reader, g)} for g in groups]
-    return found
+    broken = (list(decision.names) for decision in broken_pairs(reader))
+    return found + [{"check": "never_merge", "names": names, "edges": []} for names in broken]
 
 
 def _several(edges: Sequence[EdgeId], symmetric: bool) -> Iterator[list[EdgeId]]:

@@ -8,6 +8,11 @@ from kg_llamaindex.cli.opening import open_index
 
 _TYPES_SHOWN = 15
 _QUOTES_SHOWN = 5
+_FAULTS = {
+    "one_value": "{type} has more than one value:",
+    "acyclic": "{type} runs in a cycle:",
+    "never_merge": "{names[0]} and {names[1]} are one through a third name. Part that one too.",
+}
 
 
 def stats(options: Namespace) -> int:
@@ -54,11 +59,10 @@ def check(options: Namespace) -> int:
     if options.json:
         terminal.emit({"conflicts": conflicts})
     for conflict in () if options.json else conflicts:
-        fault = "has more than one value" if conflict["check"] == "one_value" else "runs in a cycle"
-        terminal.say(f"{conflict['type']} {fault}:", "yellow")
+        terminal.say(_FAULTS[conflict["check"]].format(**conflict), "yellow")
         for edge in conflict["edges"]:
             terminal.show_edge(edge, quotes=1)
-    if any(relation.one_value or relation.acyclic for relation in relations):
+    if conflicts or any(relation.one_value or relation.acyclic for relation in relations):
         terminal.note(f"Conflicts: {len(conflicts):,}. Nothing was changed.")
     else:
         terminal.note("Nothing to check: no relation in the schema is one_value or acyclic.")

@@ -39,7 +39,7 @@ class Duplicates:
         self._ids: dict[str, str] = {}
         self._refs: dict[str, Ref] = {}
         self._hubs: set[str] = set()
-        subjects = []
+        subjects, registry = [], registry_of(reader)
         for entity in reader.all_entities():
             if entity.chunks > HUB:
                 self._hubs.add(entity.key)
@@ -49,9 +49,12 @@ class Duplicates:
             heads = head_refs(entity, schema)
             ref = next((ref for ref in heads if entity_key(ref) == entity.key), min(heads))
             self._ids[entity.key], self._refs[entity.key] = entity.id, ref
+            if entity_key(ref) != entity.key:
+                registry.load([split(ref)[0]])
+                self._refs[entity.key] = registry.root(ref)
             names, own = heads[ref], split(ref)[1]
             name = plainest(names, kind_of(own)) if len(names) > 1 else names[0]
-            subjects.append(Subject(entity.key, name, own, entity.chunks))
+            subjects.append(Subject(entity.key, name, own, entity.chunks, len(heads) > 1))
         self._apart = self._kept_apart()
         self._links: dict[str, set[tuple[str, bool, str]]] = defaultdict(set)
         self._vectors: dict[str, Vector] = {}

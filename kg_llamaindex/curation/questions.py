@@ -9,11 +9,12 @@ from llama_index.core.llms import LLM
 from kg_llamaindex.curation.quotes import windows
 from kg_llamaindex.documents.sentences import sentence_spans
 from kg_llamaindex.documents.storable import storable_text
-from kg_llamaindex.extraction.items import number_of, read_confidence, text_of
-from kg_llamaindex.extraction.json_reply import read_listing
+from kg_llamaindex.errors import ReplyError
+from kg_llamaindex.extraction.items import number_of, text_of
+from kg_llamaindex.extraction.json_reply import Listing, read_listing
 from kg_llamaindex.grounding.naming import names
 from kg_llamaindex.grounding.words import STOP_WORDS, terms
-from kg_llamaindex.providers.requests import Ask, Request
+from kg_llamaindex.providers.requests import Ask, Reply, Request
 from kg_llamaindex.retrieval.context import room_for_quotes
 from kg_llamaindex.schema.graph_schema import GraphSchema
 from kg_llamaindex.schema.parts import Property
@@ -38,8 +39,8 @@ _LABEL = (
 _PROPOSE = (
     "The quotes come from several documents. List the relations between the entities that follow "
     'only from quotes of different documents read together. Give the numbers of those "quotes", '
-    'the ids of the "source" and "target", the "type", and your "confidence" from 0 to 1. Leave '
-    f"out what one document states alone, and list nothing if nothing follows. {_GUARD}"
+    'the ids of the "source" and "target", and the "type". Leave out what one document states '
+    f"alone, and list nothing if nothing follows. {_GUARD}"
 )
 _TEXT, _INTEGER = {"type": "string"}, {"type": "integer"}
 
@@ -94,8 +95,8 @@ class Questions:
 
     def propose(
         self, entities: Sequence[str], quotes: Sequence[str]
-    ) -> list[tuple[int, str, int, list[int], float | None]]:
-        """Return relations as positions of their ends and quotes, with their confidence."""
+    ) -> list[tuple[int, str, int, list[int]]]:
+        """Return relations as positions of their ends and quotes."""
         kinds = list(self._schema.relations or ())
         lines = [f"[{number}] {quote}" for number, quote in enumerate(quotes, 1)]
         lines += ["", "Entities, by id:", *(f"{at}: {name}" for at, name in enumerate(entities))]
@@ -106,7 +107,6 @@ class Questions:
             "source": _INTEGER,
             "type": _TEXT | ({"enum": kinds} if kinds else {}),
             "target": _INTEGER,
-            "confidence": {"type": "number"},
         }
         found = []
         for item in self._list(_PROPOSE, "\n".join(lines), "relations", fields, 0, 2):
@@ -128,9 +128,7 @@ class Questions:
             ):
                 self._skip("A proposed relation points at an entity or quote that was not shown.")
             else:
-                found.append(
-                    (source, kind, target, places, read_confidence(item.get("confidence"))[0])
-                )
+                found.append((source, kind, target, places))
         return found
 
     def _describe(self, subject: str, quotes: Sequence[str], source: str) -> dict[str, str]:
@@ -182,7 +180,14 @@ class Questions:
             filter(None, (task, self._schema.context and f"Background: {self._schema.context}"))
         )
         request = Request((("system", system), ("user", shown)), _object({key: listed}))
-        lists, is_cut = self._ask(request, lambda reply: read_listing(reply, [key]))
+
+        def read(reply: Reply) -> Listing:
+            listing = read_listing(reply, [key])
+            if least and not listing.lists[key]:
+                raise ReplyError(f"The reply has no whole item in {key!r}.")
+            return listing
+
+        lists, is_cut = self._ask(request, read)
         if is_cut:
             self._skip("A reply hit the token limit, and its end is lost.")
         items = [item for item in lists[key] if isinstance(item, Mapping)]

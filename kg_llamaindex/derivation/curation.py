@@ -68,8 +68,9 @@ def upkeep(
     for document, key in keys.items():
         item, projection = written.get(key, stored.get(key)), None
         if isinstance(item, Inference):
-            homes = {home for home, _ in item.anchors}
-            known = records.LEDGERS.get(reader, homes - ledgers.keys()) | dict(ledgers)
+            known = records.LEDGERS.get(reader, item.versions.keys() - ledgers.keys()) | dict(
+                ledgers
+            )
             new.append(projection := _project(item, policy, known))
         if projection or document in old:
             records.LEDGERS.put(changes, document, projection.ledger if projection else None)
@@ -119,14 +120,15 @@ def _edge(item: Inference, policy: Policy, ledgers: Mapping[str, Ledger]) -> Edg
         return outcome
     kind, is_turned = outcome
     source, target = (ledgers[home].refs.get(ref) for home, ref in item.anchors)
-    if source and target and source != target:
+    links = {ledgers[document].refs.get(ref) for document, ref in item.link.items()}
+    if not source or not target or None in links or len(links) > 1:
+        reason = "An end is no longer an entity, or the quotes are no longer about the same one."
+        objection = Objection(Code.MISSING_ENTITY, reason)
+    elif source == target:
+        objection = Objection(Code.SELF_REFERENTIAL, "Its ends are one entity.")
+    else:
         is_swapped = source > target if policy.schema.relation(kind).symmetric else is_turned
         return EdgeId(target, kind, source) if is_swapped else EdgeId(source, kind, target)
-    objection = (
-        Objection(Code.SELF_REFERENTIAL, "Its ends are one entity.")
-        if source and target
-        else Objection(Code.MISSING_ENTITY, "One of its ends is no longer an entity.")
-    )
     quoted = " ".join(quote.text for quote in item.quotes)
     return rejected(
         Candidate(_documents(item), item.ends[0], item.type, item.ends[1], quoted), objection

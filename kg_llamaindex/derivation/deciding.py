@@ -9,9 +9,10 @@ import msgspec
 from kg_llamaindex.derivation import records
 from kg_llamaindex.derivation.contract import Reader
 from kg_llamaindex.derivation.deriver import registry_of
-from kg_llamaindex.derivation.graph import Entity, document_key, document_of
-from kg_llamaindex.derivation.lookup import require_entities
+from kg_llamaindex.derivation.graph import Entity, document_of
+from kg_llamaindex.derivation.lookup import find_entities, require_entities
 from kg_llamaindex.derivation.projection import entity_key
+from kg_llamaindex.derivation.records import Ledger
 from kg_llamaindex.documents.storable import storable_text
 from kg_llamaindex.errors import InputError
 from kg_llamaindex.grounding.names import lookup_key
@@ -32,10 +33,12 @@ def merging(reader: Reader, name: str, other: str) -> Edits:
         return {}
     ours, theirs = (desk.refs(entity, aliases=True) for entity in (lesser, greater))
     apart = [Decision("never", pair, ("", "")).key for pair in product(ours, theirs)]
-    edits: Edits = dict.fromkeys(records.DECISIONS.get(reader, apart))
+    old = records.DECISIONS.get(reader, apart)
+    overridden = tuple(decision for _, decision in sorted(old.items()) if decision.kind == "never")
     # The lesser's documents are the ones that have to be derived again.
-    decision = Decision("merge", (desk.root(lesser), desk.root(greater)), (lesser.id, greater.id))
-    return edits | {decision.key: decision}
+    refs, names = (desk.root(lesser), desk.root(greater)), (lesser.id, greater.id)
+    decision = Decision("merge", refs, names, overrides=overridden)
+    return dict.fromkeys(old) | {decision.key: decision}
 
 
 def unmerging(reader: Reader, name: str, other: str | None) -> Edits:
@@ -54,6 +57,7 @@ def unmerging(reader: Reader, name: str, other: str | None) -> Edits:
             "documents say. To part two of them, use 'kg never-merge' (never_merge)."
         )
     undone = [Decision("unmerged", decision.refs, decision.names) for decision in cut]
+    undone += [earlier for decision in cut for earlier in decision.overrides]
     return dict.fromkeys(decision.key for decision in cut) | {d.key: d for d in undone}
 
 
@@ -82,16 +86,15 @@ def decision_rows(reader: Reader) -> list[dict[str, Any]]:
     found = sorted(
         (d for _, d in records.DECISIONS.scan(reader)), key=lambda d: (d.kind, d.names, d.refs)
     )
-    return [
-        {
-            "kind": d.kind,
-            "names": list(d.names),
-            "by": d.by,
-            "reason": d.reason,
-            "refs": list(d.refs),
-        }
-        for d in found
-    ]
+    rows = (msgspec.json.decode(records.encode(decision)) for decision in found)
+    return [row | {"by": d.by, "reason": d.reason} for row, d in zip(rows, found, strict=True)]
+
+
+def broken_pairs(reader: Reader) -> list[Decision]:
+    """Return the never-merge pairs that are one all the same, by way of a third name."""
+    desk = _Desk(reader)
+    pairs = (d for _, d in records.DECISIONS.scan(reader, "apart/") if d.kind == "never")
+    return [d for d in pairs if desk.path(d.refs[0])[-1] == desk.path(d.refs[1])[-1]]
 
 
 def read_decisions(placed: Iterable[tuple[str, Any]]) -> list[Decision]:
@@ -126,8 +129,12 @@ class _Desk:
         self._schema = records.settings_of(reader).schema
 
     def entity(self, name: str) -> Entity:
-        found = require_entities(self._reader, name)
+        # A merge may have changed an id, and its old form is what the user has seen.
+        bare = name.rpartition(" (")[0] if name.endswith(")") else name
+        known = find_entities(self._reader, [name, bare])
+        found = known[name] or known[bare] or require_entities(self._reader, name)
         called = [e for e in found if lookup_key(e.name) == lookup_key(storable_text(name))]
+        called = [entity for entity in found if entity.id == name] or called
         if len(found) > 1 and len(called) != 1:
             ids = ", ".join(repr(entity.id) for entity in found[:8])
             raise InputError(f"{name!r} could be any of {ids}. Give one of these ids.")
@@ -140,9 +147,8 @@ class _Desk:
     def refs(self, entity: Entity, aliases: bool = False) -> list[Ref]:
         """Return the refs that lead to an entity, or with `aliases` all that it is called."""
         found = list(head_refs(entity, self._schema))
-        for ledger in records.LEDGERS.get(
-            self._reader, list(map(document_key, entity.scopes))
-        ).values():
+        has_local = entity.scopes or any(is_local(form, entity.type or "") for form in entity.forms)
+        for _, ledger in self._ledgers(entity) if has_local else ():
             found += [ref for ref, key in ledger.refs.items() if key == entity.key]
         paths = (self.path(ref) for ref in found)
         own = [ref for path in paths if entity_key(path[-1]) == entity.key for ref in path]
@@ -168,10 +174,12 @@ class _Desk:
             general, refs = ref_of(form, own), self.refs(entity)
             twins = [ref for ref in refs if ref.startswith(f"{split(general)[0]}\n")]
             return [general] if general in refs or not twins else twins
-        passages = self._reader.mentioning([entity.key])[entity.key]
-        ledgers = sorted(records.LEDGERS.get(self._reader, set(map(document_of, passages))).items())
-        using = (key for key, ledger in ledgers if form in ledger.shares[entity.key].forms)
+        using = (key for key, one in self._ledgers(entity) if form in one.shares[entity.key].forms)
         return [ref_of(form, own, document) for document in using]
+
+    def _ledgers(self, entity: Entity) -> list[tuple[str, Ledger]]:
+        passages = self._reader.mentioning([entity.key])[entity.key]
+        return sorted(records.LEDGERS.get(self._reader, set(map(document_of, passages))).items())
 
     def merges_from(self, ref: Ref) -> list[Decision]:
         return list(records.DECISIONS.get(self._reader, [merge_key(ref)]).values())
@@ -180,4 +188,6 @@ class _Desk:
         """Return the merge on the way from one ref to the other that is nearest the first."""
         up, down = self.path(one), self.path(other)
         way = [ref for ref in up if ref not in down] + [ref for ref in down[::-1] if ref not in up]
+        if one != other and one in down and other in up:  # A merge and an alias form a ring.
+            way = up
         return [decision for ref in way for decision in self.merges_from(ref)][:1]

@@ -10,17 +10,18 @@ from msgspec.structs import replace
 
 from kg_llamaindex.derivation import curation, records, summaries
 from kg_llamaindex.derivation.contract import Changes, Reader, Writer
+from kg_llamaindex.derivation.edge_sums import sum_edges
+from kg_llamaindex.derivation.entity_sums import sum_entities
 from kg_llamaindex.derivation.graph import Entity, document_of
 from kg_llamaindex.derivation.projection import Projection, entity_key, project
-from kg_llamaindex.derivation.reading import Reading, enrolled, header_of, read
+from kg_llamaindex.derivation.reading import Reading, enrolled, header_of, read, version_of
 from kg_llamaindex.derivation.records import Ledger, Settings
-from kg_llamaindex.derivation.sums import sum_edges, sum_entities
 from kg_llamaindex.errors import InputError, StoreError
 from kg_llamaindex.grounding.names import lookup_key
 from kg_llamaindex.keys import digest
 from kg_llamaindex.providers.embedder import Vector
 from kg_llamaindex.resolution.decisions import Decision
-from kg_llamaindex.resolution.refs import Ref, split
+from kg_llamaindex.resolution.refs import Ref, scope_of, split
 from kg_llamaindex.resolution.registry import Entry, Registry, tally
 from kg_llamaindex.rules.candidate import Rule
 from kg_llamaindex.rules.judge import Policy, rule_name
@@ -106,11 +107,12 @@ class Deriver:
         for key, decision_or_none in edits.items():
             records.DECISIONS.put(changes, key, decision_or_none)
         # A pair may be joined within a document, where no pointer shows it.
-        parted = [split(ref)[0] for d, _ in steps if d.kind == "never" for ref in d.refs]
-        called = {key for name in parted for key in registry.entry(name).entities}
+        parted = [ref for d, _ in steps if d.kind == "never" for ref in d.refs]
+        called = {key for ref in parted for key in registry.entry(split(ref)[0]).entities}
+        called.update(entity_key(registry.root(ref)) for ref in parted)
         stale = self._disturbed(registry, changes, called)
         self._writer.apply(changes)
-        self.derive_again(sorted(stale))
+        self.derive_again(sorted(stale.union(filter(None, map(scope_of, parted)))))
 
     def curate(self, items: Mapping[str, curation.Item | None]) -> None:
         """Store notes and inferences by key, but none whose documents have changed meanwhile."""
@@ -175,7 +177,11 @@ class Deriver:
         before, after, kept = list(old.values()), list(new.values()), None
         if curation.EVER_CURATED in self._totals:
             derived = {key: projection.ledger for key, projection in new.items()}
-            changed = old.keys() if is_new else ()
+            was = records.HEADERS.get(writer, old) if is_new else {}
+            now = {
+                key: version_of(reading.source) for key, reading in readings.items() if key in was
+            }
+            changed = {key for key, header in was.items() if header.version != now.get(key)}
             kept = curation.upkeep(writer, changes, self.policy, derived, changed, curated or {})
             before, after = before + kept.old, after + kept.new
         ledgers = [projection.ledger for projection in after]

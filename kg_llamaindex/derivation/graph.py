@@ -65,13 +65,17 @@ class EdgeId(NamedTuple):
 
 
 class Edge(Data, frozen=True):
-    """All claims of one fact. `leads` is the best evidence, and any that adds a property."""
+    """All claims of one fact. `leads` is the best evidence, and any that adds a property.
+
+    Most facts are stated once. Such an edge is `lone`, and has no records of evidence beside it.
+    """
 
     id: EdgeId
     leads: tuple[Evidence, ...]
     occurrences: int
     sources: int
     properties: dict[str, Any] = {}
+    lone: bool = False
 
     @property
     def lead(self) -> Evidence:

@@ -48,6 +48,13 @@ def find_passages(reader: Reader, ids: Iterable[str]) -> dict[str, Passage]:
     return {passage.id: passage for passage in reader.passages(keys).values()}
 
 
+def parts_of(reader: Reader, parents: Collection[str]) -> dict[str, str]:
+    """Return the nodes that stand for documents and came from these LlamaIndex ones, by key."""
+    if not parents or not records.totals_of(reader).get("parts"):
+        return {}
+    return {key: h.id for key, h in records.HEADERS.scan(reader) if h.parent in parents}
+
+
 def ends_of(reader: Reader, edges: Collection[EdgeId]) -> dict[str, Entity]:
     """Return the entities at the ends of these edges, by key."""
     return reader.entities({key for edge in edges for key in (edge.source, edge.target)})
@@ -55,6 +62,8 @@ def ends_of(reader: Reader, edges: Collection[EdgeId]) -> dict[str, Entity]:
 
 def all_evidence(reader: Reader, edge: Edge) -> list[Evidence]:
     """Return every position that states an edge, best first."""
+    if edge.lone:
+        return [edge.lead]
     rows = records.EVIDENCE.scan(reader, f"{edge.id.key}/")
     return sorted((item for _, items in rows for item in items), key=rank)
 

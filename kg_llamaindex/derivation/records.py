@@ -127,10 +127,14 @@ class Note(Curated, frozen=True):
 
 
 class Inference(Curated, frozen=True):
-    """A claim that only several documents together show. Each end is a ref in one of them."""
+    """A claim that only several documents together show. Each end is a ref in one of them.
+
+    `link` gives, for each document, the ref of the entity that ties their quotes together.
+    """
 
     ends: tuple[Mention, Mention]
     anchors: tuple[tuple[str, Ref], tuple[str, Ref]]
+    link: dict[str, Ref]
     type: str
     quotes: tuple[Evidence, ...]
     confidence: float | None = None

@@ -35,11 +35,17 @@ def rows(reader: Reader) -> Iterator[Row]:
     ordered = sorted(edge_sources, key=lambda edge: (ids[edge.source], edge.type, ids[edge.target]))
     for start in range(0, len(ordered), _BATCH):
         batch = ordered[start : start + _BATCH]
-        keys = {e: [f"{e.key}/{document_key(d)}" for d in edge_sources[e]] for e in batch}
         edges = reader.edges(batch)
-        evidence = records.EVIDENCE.get(reader, [key for group in keys.values() for key in group])
+        keys = {
+            edge: [f"{edge.key}/{document_key(document)}" for document in edge_sources[edge]]
+            for edge in batch
+            if not edges[edge].lone
+        }
+        held = records.EVIDENCE.get(reader, [key for group in keys.values() for key in group])
         for edge in batch:
-            yield edge_row(edges[edge], ids, [item for key in keys[edge] for item in evidence[key]])
+            evidence = [item for key in keys.get(edge, ()) for item in held[key]]
+            yield edge_row(edges[edge], ids, evidence or edges[edge].leads)
+
     rejected = (rejection_row(r) for _, listed in records.REJECTIONS.scan(reader) for r in listed)
     yield from sorted(rejected, key=lambda row: [str(value) for value in row.values()])
     failed = ((h.id, *pair) for _, h in records.HEADERS.scan(reader) for pair in h.failures.items())

@@ -148,7 +148,7 @@ class WritingIndex(IndexCore):
         self, ref_doc_id: str, delete_from_docstore: bool = False, **delete_kwargs: Any
     ) -> None:
         """Remove a document. A fact goes with its last evidence."""
-        self._store.delete_llama_nodes(ref_doc_ids=[ref_doc_id])
+        self.remove_documents([ref_doc_id])
 
     async def adelete_ref_doc(
         self, ref_doc_id: str, delete_from_docstore: bool = False, **delete_kwargs: Any

@@ -14,6 +14,7 @@ from kg_llamaindex.derivation.contract import Backend, Reader, Writer
 from kg_llamaindex.derivation.copying import copy_over
 from kg_llamaindex.derivation.deriver import Deriver, Vectors, policy_of
 from kg_llamaindex.derivation.graph import document_key
+from kg_llamaindex.derivation.records import Settings
 from kg_llamaindex.errors import InputError
 from kg_llamaindex.ingestion import maintenance
 from kg_llamaindex.ingestion.estimate import Estimate, Estimator
@@ -51,9 +52,13 @@ class Build:
         rebuild: bool = False,
     ) -> None:
         self._backend, self._setup, self._meter, self._rebuild = backend, setup, meter, rebuild
-        self._settings = settings = backend.peek(setup.settings)
-        if not rebuild:
-            backend.peek(lambda reader: maintenance.check_compatible(reader, settings))
+
+        def look(reader: Reader) -> tuple[Settings, bool]:
+            wanted = setup.settings(reader)
+            return wanted, not rebuild and maintenance.check_compatible(reader, wanted) == wanted
+
+        settings, self._is_settled = backend.peek(look)
+        self._settings = settings
         policy_of(settings, setup.functions)
         self._work = setup.work(settings, extract=extract)
         self._items: Iterable[Source | Failure] = sources(settings.chunk_size)
@@ -118,8 +123,9 @@ class Build:
     def _ingest(self, target: Backend, progress: Progress) -> None:
         settings, setup, work, report = self._settings, self._setup, self._work, progress.report
         embedder = setup.embedder(settings.embedder)
-        if change := maintenance.settle(
-            target, settings, setup.functions, setup.embed_names(settings)
+        embed = setup.embed_names(settings)
+        if not self._is_settled and (
+            change := maintenance.settle(target, settings, setup.functions, embed)
         ):
             report.notes.append(
                 f"The rules changed, so the stored claims were judged again: "

@@ -1,5 +1,6 @@
 """Callers' functions that rename, retype or enrich a chunk's entities before they are stored."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from kg_llamaindex.claims import Chunk, Mention, Source
+from kg_llamaindex.documents.storable import unstorable
 from kg_llamaindex.errors import InputError
 from kg_llamaindex.extraction.items import read_mention
 from kg_llamaindex.schema.graph_schema import GraphSchema
@@ -85,11 +87,17 @@ def _checked(result: object, positions: list[int], hook: Hook, document: str) ->
     if not all(isinstance(draft, EntityDraft) for draft in drafts):
         problem = "returned something other than its list of entities"
     elif (now := [draft.position for draft in drafts]) != positions:
-        problem = "reordered entities" if sorted(now) == positions else "removed or added entities"
+        problem = (
+            "reordered entities"
+            if Counter(now) == Counter(positions)
+            else "removed or added entities"
+        )
     elif not all(
         isinstance(d.name, str) and d.name.strip() and isinstance(d.aliases, list) for d in drafts
     ):
         problem = "left an entity without a name, or without a list of aliases"
+    elif bad := next(filter(None, (unstorable(draft.name) for draft in drafts)), None):
+        problem = f"gave a name that {bad}"
     else:
         return drafts
     raise InputError(

@@ -12,6 +12,7 @@ from kg_llamaindex.derivation.contract import Backend, Changes, Reader, Writer
 from kg_llamaindex.derivation.curation import PENDING_REPLIES
 from kg_llamaindex.derivation.deriver import Deriver, Vectors
 from kg_llamaindex.derivation.graph import EdgeId, Entity, document_key
+from kg_llamaindex.derivation.lookup import parts_of
 from kg_llamaindex.derivation.records import Settings
 from kg_llamaindex.errors import StoreError
 from kg_llamaindex.providers.embedder import Vector
@@ -99,16 +100,17 @@ def refilter(
 
 
 def remove(backend: Backend, documents: Collection[str], rules: Sequence[Rule]) -> list[str]:
-    """Remove documents with their replies, in one transaction. Return the ids that were there."""
-    keys = {document_key(document): document for document in documents}
+    """Remove documents and the nodes made from them, with their replies. Return the ids found."""
+    if not documents:
+        return []
 
     def work(writer: Writer) -> list[str]:
         present = records.HEADERS.get(writer, keys)
         Deriver(writer, rules).update(dict.fromkeys(present))
         return [document for key, document in keys.items() if key in present]
 
-    if not keys:
-        return []
+    keys = {document_key(document): document for document in documents}
+    keys |= backend.peek(lambda reader: parts_of(reader, documents))
     # In this order, a crash between the two leaves a document that can be removed again.
     backend.replies.forget([*keys, PENDING_REPLIES])
     removed = backend.write(work)

@@ -25,6 +25,9 @@ def review(reader: Reader, documents: Collection[str]) -> dict[str, Any]:
     scores: dict[EdgeId, list[float]] = defaultdict(list)
     for row, evidence in records.EVIDENCE.get(reader, rows).items():
         scores[rows[row]] += [item.confidence for item in evidence if item.confidence is not None]
+    for edge, stored in reader.edges(occurrences).items():
+        if stored.lone and stored.lead.confidence is not None:
+            scores[edge].append(stored.lead.confidence)
     best = [max(given) for given in scores.values() if given]
     bands = Counter(
         next(band for band, least in _BANDS.items() if score >= least) for score in best

@@ -11,7 +11,8 @@ class Decision(Data, frozen=True):
     """`merge` makes the first ref another name for the second.
 
     `unmerged` only keeps `kg resolve` from merging the two again. `never` also holds against
-    the aliases and short forms in documents. `names` are for people.
+    the aliases and short forms in documents. `names` are for people. A merge holds the
+    `never` decisions that it `overrides`, which return if it is undone.
     """
 
     kind: Literal["merge", "unmerged", "never"]
@@ -19,6 +20,7 @@ class Decision(Data, frozen=True):
     names: tuple[str, str]
     by: str = "user"
     reason: str = ""
+    overrides: tuple["Decision", ...] = ()
 
     @property
     def key(self) -> str:

@@ -102,7 +102,9 @@ class _Resolver:
             if defined := self._document.defined_names(mention.name):
                 self._aliases[ref] |= dict.fromkeys(" ".join(name.split()) for name in defined)
         if mention.aliases:
-            self._aliases[self._own[key]] |= dict.fromkeys(mention.aliases)
+            # A hook may have renamed it in order to tell it from others of its old name.
+            old = mention.original.name if mention.original else None
+            self._aliases[self._own[key]] |= {name: None for name in mention.aliases if name != old}
         return self._own[key]
 
     def _ref(self, name: str, type_family: str) -> Ref:

@@ -49,3 +49,8 @@ def split(ref: Ref) -> tuple[str, str]:
 def is_scoped(ref: Ref) -> bool:
     """Tell whether the ref means something in one document only."""
     return "\n" in ref
+
+
+def scope_of(ref: Ref) -> str:
+    """Return the key of the one document in which the ref means something, or else nothing."""
+    return split(ref)[0].partition("\n")[2].partition(" ")[0]

@@ -63,6 +63,8 @@ def _alone(short: str, long: str, text: str) -> Iterator[int]:
 
 def _same_person(short: str, long: str) -> bool:
     few, many = ([w for w in name_words(n, Kind.PERSON) if w not in TITLES] for n in (short, long))
+    if len(few) > 1 and ("mrs" in words(short)) != ("mrs" in words(long)):
+        return False  # Mrs John Dahl is not John Dahl.
     if not few or len(few) > len(many) or (few == many and len(short) <= len(long)):
         return False
     if GENERATIONS.intersection(few) - set(many):

@@ -1,5 +1,6 @@
 """The parts of a schema: properties, entity types and relation types."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -110,3 +111,11 @@ class RelationType(Described):
 
 def _fits(kind: str | None, allowed: tuple[str, ...], forbidden: tuple[str, ...]) -> bool:
     return kind is None or (kind not in forbidden and (not allowed or kind in allowed))
+
+
+def with_defaults(values: dict[str, Any], declared: Mapping[str, Property]) -> dict[str, Any]:
+    """Return the values, with the default of each declared property that they lack."""
+    if not declared:
+        return values
+    given = {key: kind for key, kind in declared.items() if kind.default is not None}
+    return {key: kind.fit(kind.default) for key, kind in given.items()} | values

@@ -18,8 +18,9 @@ from kg_llamaindex.derivation import records
 from kg_llamaindex.derivation.contract import Changes, Writer
 from kg_llamaindex.derivation.deriver import Deriver, Vectors
 from kg_llamaindex.derivation.graph import document_key, document_of, passage_key
-from kg_llamaindex.derivation.lookup import find_entities, find_passages
+from kg_llamaindex.derivation.lookup import find_entities, find_passages, parts_of
 from kg_llamaindex.derivation.reading import read
+from kg_llamaindex.derivation.records import Inference
 from kg_llamaindex.documents.sources import new_source
 from kg_llamaindex.documents.storable import MAX_DOCUMENT_LENGTH
 from kg_llamaindex.errors import InputError
@@ -128,7 +129,7 @@ class Edit:
         schema = records.settings_of(self._writer).schema
         keys = {type_key(schema.relation_type(name) or name) for name in types}
 
-        def stays(claim: Claim) -> bool:
+        def stays(claim: Claim | Inference) -> bool:
             if properties and all(claim.properties.get(k) == v for k, v in properties.items()):
                 return False
             label = schema.relation_type(claim.type) or claim.type
@@ -136,6 +137,9 @@ class Edit:
                 map(type_key, (label, schema.relation(label).inverse_of or label))
             )
 
+        curated = records.CURATED.scan(self._writer)
+        doomed = [key for key, item in curated if isinstance(item, Inference) and not stays(item)]
+        Deriver(self._writer, self._rules).curate(dict.fromkeys(doomed))
         for key, stored in records.SOURCES.scan(self._writer):
             source = self._sources.get(key, stored)
             if source and (kept := _filtered(source, stays)) != source:
@@ -158,9 +162,7 @@ class Edit:
 
     def delete_parts(self, parents: Collection[str]) -> None:
         """Remove the nodes that stand for documents and came from these LlamaIndex documents."""
-        if parents and records.totals_of(self._writer).get("parts"):
-            headers = records.HEADERS.scan(self._writer)
-            self._sources |= {key: None for key, header in headers if header.parent in parents}
+        self._sources |= dict.fromkeys(parts_of(self._writer, parents))
 
     def finish(self) -> list[str]:
         """Derive the changed documents, and return the keys of those that are gone."""

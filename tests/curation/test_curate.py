@@ -188,3 +188,42 @@ def test_a_budget_stops_cleanly():
     report = index.curate(max_tokens=1)
     assert (report.usage.calls, report.ok, len(facts(index))) == (1, False, 3)
     assert index.curate().described == 5
+
+
+def test_what_was_written_under_a_merge_goes_when_it_is_undone():
+    texts = {
+        "a": "Halden acquired Norvik.",
+        "b": "Tessel is based in Bergen. Halden acquired Tessel.",
+    }
+    index = built(options={"llm": ScriptedLLM(script=curator)}, **texts)
+    index.merge("Norvik", "Tessel")
+    index.curate(min_chunks=2)
+    assert INFERRED in facts(index)
+    index.unmerge("Norvik")
+    labelled = [row["type"] for row in rows(index, "edge") if row["properties"]]
+    assert "ACQUIRED" not in labelled
+
+
+def test_an_inference_needs_its_link_and_holds_no_text_of_other_documents():
+    texts = {"a": "Halden acquired Norvik.", "c": "Zebulon founded Halden."}
+    index, _ = curated(texts=texts)
+    index.insert_documents(documents(b="Tessel is based in Bergen."))
+    index.merge("Norvik", "Tessel")
+    index.curate()
+    assert INFERRED in facts(index)
+    index.remove_documents(["c"])
+    assert "Zebulon" not in str(index._backend.read(lambda reader: list(reader.scan(""))))
+    index.unmerge("Norvik")
+    assert INFERRED not in facts(index)
+
+
+def test_an_empty_reply_is_a_failure_and_new_hooks_keep_what_was_written():
+    def hook(entities, context):
+        pass
+
+    index, report = curated(
+        "kg.db", lambda p: '{"descriptions": []}' if "Describe: Bo" in p else curator(p)
+    )
+    assert len(report.failures) == 1
+    before = exported(index)
+    assert exported(built("kg.db", {"hooks": [hook]}, **TEXTS)) == before

@@ -78,6 +78,10 @@ def test_unmerging_two_names_leaves_the_other_merges():
         ({"a": "Ada Lund founded Norvik. Lund leads Tessel."}, ("Lund", "Ada Lund")),
         ({"a": "Ada Lund founded Norvik. Ms. Lund leads Tessel."}, ("Ada Lund", "Ms. Lund")),
         (
+            {"a": "Dr. Ada Lund founded Norvik. Ms. Lund leads Tessel."},
+            ("Dr. Ada Lund", "Ms. Lund"),
+        ),
+        (
             {"a": "Blue Sea Lines makes Skarv. Blue Sea Lines (BSL) grew.", "b": "BSL makes Tern."},
             ("Blue Sea Lines", "BSL"),
         ),
@@ -149,3 +153,22 @@ def test_decisions_can_be_given_before_the_documents():
     other.set_decisions(index.decisions())
     other.insert_documents(documents(**TEXTS))
     assert exported(other) == exported(index)
+
+
+def test_undoing_a_merge_brings_back_the_never_merge_that_it_overrode():
+    index = built(a="Blue Sea Lines makes Skarv. Blue Sea Lines (BSL) grew.", b="BSL makes Tern.")
+    index.never_merge("BSL", "Blue Sea Lines")
+    apart = exported(index)
+    index.merge("BSL", "Blue Sea Lines")
+    index.unmerge("BSL (ORGANIZATION)", "Blue Sea Lines (ORGANIZATION)")
+    assert exported(index) == apart
+
+
+def test_a_never_merge_pair_that_a_third_name_joins_is_reported():
+    index = built(a="Ada founded Norvik Marine. Bo founded Tessel Lines.")
+    index.never_merge("Norvik Marine", "Tessel Lines")
+    assert index.check() == []
+    for name in ("Norvik Marine", "Tessel Lines"):
+        entity = {"name": "Halden Group Holdings", "type": "ORGANIZATION", "aliases": [name]}
+        index.import_records([{"id": name, "text": name, "entities": [entity]}])
+    assert [conflict["names"] for conflict in index.check()] == [["Norvik Marine", "Tessel Lines"]]

@@ -44,6 +44,14 @@ def test_variants_become_one(kind, one, other):
         ("ORGANIZATION", "National Savings Bank of Austria", "National Savings Bank of Australia"),
         ("ORGANIZATION", "University of Vestland, Bergen", "University of Vestland, Voss"),
         ("ORGANIZATION", "Norvik", "Norvik Deepwater"),
+        ("ORGANIZATION", "Bank of Ireland", "Bank of Iceland"),
+        ("ORGANIZATION", "Northeastern University", "Northwestern University"),
+        ("ORGANIZATION", "Nordic Psychological Association", "Nordic Physiological Association"),
+        ("ORGANIZATION", "University of Kent", "University of Kentucky"),
+        ("ORGANIZATION", "Halden GmbH", "Halden GmbH Pension Fund"),
+        ("PERSON", "Mary Johnson", "Mary Johnston"),
+        ("PERSON", "Robert Wilson", "Robert Wilton"),
+        ("PERSON", "Thomas James", "James Thomas"),
         ("PERSON", "Frederick Okafor Jr.", "Frederick Okafor Sr."),
         ("PERSON", "Frederick Okafor", "Frederick Okafor III"),
         ("PERSON", "Alessandro Montanari", "Alessandra Montanari"),
@@ -68,13 +76,27 @@ def test_types_and_a_relation_between_two_keep_them_apart():
 
 
 def test_slips_do_not_chain_even_over_several_runs():
-    steps = ["Marine Supply", "Marina Supply", "Marina Suppla", "Marena Suppla", "Morena Suppla"]
-    index = named(steps[0], *steps, steps[0], *(step.upper() for step in steps[1:2]))
-    first = index.resolve().merged
-    assert first
+    steps = ["Tesselbrok Boatyards", "Tesselbrak Boatyards", "Tasselbrak Boatyerds"]
+    assert len(named(steps[0], *steps, steps[0]).resolve().merged) == 1
+    index = named(steps[0], steps[1], steps[1])
+    assert index.resolve().merged
+    index.import_records(
+        record(f"x{n}", "", (f"{steps[2]}:ORGANIZATION", "IN", "Oslo")) for n in range(20)
+    )
     assert not index.resolve().merged
-    assert {pair["entity"] for pair in first}.isdisjoint(pair["into"] for pair in first)
-    assert index.why(steps[0])["entities"] != index.why(steps[-1])["entities"]
+
+
+def test_resolving_keeps_a_users_merge_into_a_name_that_is_gone():
+    index = named("Halden Shiping Lines", "Tessel", "Zenith", "Zenith", "Zenith")
+    index.merge("Halden Shiping Lines", "Zenith")
+    index.merge("Tessel", "Zenith")
+    index.remove_documents(["d2", "d3", "d4"])
+    index.import_records(
+        record(f"x{n}", "", ("N.V. Halden Shiping Lines:ORGANIZATION", "IN", "Oslo"))
+        for n in range(9)
+    )
+    assert index.resolve().merged
+    assert len(entity_ids(index)) == 2
 
 
 def test_a_name_that_fits_two_people_is_only_doubtful():
@@ -89,20 +111,18 @@ def test_shared_neighbours_and_embeddings_settle_what_spelling_cannot():
     def about(name, *places):
         return record(name, name, *((f"{name}:PERSON", "SEEN_IN", place) for place in places))
 
-    apart = imported(about("Ingrid Dahl", "Voss"), about("Ingrid Marie Dahl", "Moss")).resolve()
-    assert (apart.merged, apart.doubtful[0]["score"]) == ([], 0.86)
-    index = imported(about("Ingrid Dahl", "Voss"), about("Ingrid Marie Dahl", "Voss"))
-    assert "1 neighbour in common" in index.resolve().merged[0]["reason"]
-    assert len(facts(index)) == 1
-    [pair] = (
-        named("Dahl Ingrid", "Ingrid Dahl", kind="PERSON", embed_model=WordEmbedding())
-        .resolve()
-        .merged
+    few = imported(about("Ingrid Dahl", "Voss"), about("Ingrid Marie Dahl", "Voss")).resolve()
+    assert (few.merged, few.doubtful[0]["score"]) == ([], 0.85)
+    index = imported(
+        about("Ingrid Dahl", "Voss", "Moss"), about("Ingrid Marie Dahl", "Voss", "Moss")
     )
-    assert (pair["score"], pair["reason"]) == (
-        0.95,
-        "the same names in another order; embeddings at 1.00",
-    )
+    assert "2 neighbours in common" in index.resolve().merged[0]["reason"]
+    assert len(facts(index)) == 2
+    kin = imported(about("Maria Rossi", "Voss", "Moss"), about("Mario Rossi", "Voss", "Moss"))
+    assert not kin.resolve().merged
+    turned = named("Dahl Ingrid", "Ingrid Dahl", kind="PERSON", embed_model=WordEmbedding())
+    [pair] = turned.resolve().doubtful
+    assert (pair["score"], pair["reason"].endswith("embeddings at 1.00")) == (0.83, True)
 
 
 def test_the_order_of_documents_does_not_matter_and_a_dry_run_changes_nothing(open_store):

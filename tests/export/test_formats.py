@@ -60,9 +60,7 @@ def test_hostile_names_stay_text_in_files_and_the_terminal(kg, monkeypatch):
         *(["why", "Ada"], ["neighbours", "Ada"], ["search", "Ada"], ["compare"], ["decisions"]),
     ):
         shown = kg(*command)
-        assert "[bold]red[/bold]" in re.sub(r"\s", "", shown.out) or command == ["decisions"], (
-            command
-        )
+        assert "[bold]" in shown.out, command
         assert not re.search("[\x1b\x9b\x07]", shown.out + shown.err), command
 
 

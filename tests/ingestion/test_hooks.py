@@ -34,7 +34,7 @@ def test_relations_keep_their_ends_and_their_evidence(store):
         ("Big Blue Two", "LOCATED_IN", "Oslo"),
     }
     firm = rows(index, "entity")[1]
-    assert (firm["aliases"], firm["properties"]) == (["Big Blue"], {"seen_in": "d"})
+    assert (firm["aliases"], firm["properties"]) == ([], {"seen_in": "d"})
 
 
 def test_retyping_comes_before_the_rules():
@@ -83,3 +83,13 @@ def test_a_hook_that_disturbs_the_list_is_refused_and_no_reply_is_lost(change, m
     assert exported(new_index("kg.db")) == b""
     assert len(facts(built("kg.db", {"llm": llm, "hooks": [enrich]}, d=TEXT))) == 2
     assert len(llm.prompts) == 1
+
+
+def test_renaming_parts_two_namesakes():
+    def place(entities, context):
+        entities[1].name = "Georgia, US" if context.document == "a" else entities[1].name
+
+    index = built(
+        options={"hooks": [place]}, a="Ada is based in Georgia.", b="Bo is based in Georgia."
+    )
+    assert {target for _, _, target in facts(index)} == {"Georgia", "Georgia, US"}

@@ -101,10 +101,9 @@ def test_any_history_gives_the_clean_build(open_store, request):
             kept = all(row in self.index.decisions() for row in known)
             if kept and (new := [row for row in self.index.decisions() if row not in known]):
                 assert exported(self.index) != before
-                with suppress(InputError):
-                    self.index.unmerge(*new[0]["names"])
-                    assert exported(self.index) == before
-                    done["restored"] += 1
+                self.index.unmerge(*new[0]["names"])
+                assert exported(self.index) == before
+                done["restored"] += 1
 
         @rule()
         def resolve(self):

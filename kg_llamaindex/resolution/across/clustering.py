@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 from kg_llamaindex.grounding.names import kind_of
 from kg_llamaindex.resolution.across.blocking import Blocks, keys_of
 from kg_llamaindex.resolution.across.shapes import Shape, shape_of
-from kg_llamaindex.resolution.across.spelling import Likeness, likeness
+from kg_llamaindex.resolution.across.spelling import WEAK, Likeness, likeness
 
 MERGE = 0.9
 DOUBT = 0.75
@@ -21,12 +21,13 @@ _BEYOND_CHANCE = 0.95
 
 
 class Subject(NamedTuple):
-    """An entity, by the name that stands for it."""
+    """An entity, by the name that stands for it. One that `is_centre` has other names too."""
 
     key: str
     name: str
     family: str
     chunks: int
+    is_centre: bool = False
 
 
 class Pair(NamedTuple):
@@ -145,7 +146,7 @@ def _scored(
     score, reasons = alike.score, [alike.reason]
     recurs = one.chunks >= _ESTABLISHED and 5 * weight(one) > weight(centre)
     if alike.is_slip and recurs and score < _BEYOND_CHANCE:
-        score = min(score, MERGE - _A_NEIGHBOUR)
+        score = min(score, WEAK)
         reasons.append("both spellings recur")
     if shared := context.shared_neighbours(one.key, centre.key):
         score += _A_NEIGHBOUR * min(shared, _MOST_NEIGHBOURS)
@@ -157,4 +158,6 @@ def _scored(
     if alike.partial and any(len(fuller.get(s.key, ())) > 1 for s in (one, centre)):
         score = min(score, MERGE - _A_NEIGHBOUR)
         reasons.append("the shorter fits several")
+    if alike.needs_judge or (one.is_centre and alike.score < 1):
+        score = min(score, MERGE - _A_NEIGHBOUR)
     return Pair(one, centre, round(min(score, 1), 3), "; ".join(reasons))

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 from kg_llamaindex.grounding.names import LEGAL_SUFFIXES, TITLES, Kind, name_words
 from kg_llamaindex.grounding.values import NUMBER_WORDS
 from kg_llamaindex.grounding.words import STOP_WORDS
+from kg_llamaindex.providers.usage import count_tokens
 from kg_llamaindex.resolution.short_forms import GENERATIONS
 
 _LEGAL_PHRASES = re.compile(
@@ -19,7 +21,7 @@ _LEADING_FORMS = frozenset(
     {"nv", "bv", "ooo", "oao", "zao", "pao", "jsc", "pjsc", "ojsc", "llc", "ltd"}
 )
 _CLOSING_FORMS = frozenset({"nv", "bv", "gmbh", "sarl", "srl"})
-"""These end a name even without a comma. "Ltd" may not, as in "Acme Ltd Pension Fund"."""
+"""What follows these is an address, unless it has ordinary words as in "Acme NV Pension Fund"."""
 _SPLIT_FORM = re.compile(r"\b([NB])[ .,]+(V)\b", re.IGNORECASE)
 _ROMAN = re.compile(r"x{0,3}(?:ix|iv|v?i{0,3})")
 _VERSUS = ("v", "vs", "versus")
@@ -54,6 +56,12 @@ def shape_of(name: str, kind: Kind) -> Shape:
     )
 
 
+@lru_cache(maxsize=65536)
+def is_common(word: str) -> bool:
+    """Tell a real word from a slip. The tokenizer has one token for each of the common words."""
+    return count_tokens(f" {word}") == 1
+
+
 def plainest(names: Iterable[str], kind: Kind) -> str:
     """Of some spellings that are one name, return the first that has the least besides it."""
     return min(names, key=lambda name: len(shape_of(name, kind).letters))
@@ -81,7 +89,9 @@ def _of_organization(name: str) -> tuple[str, ...]:
             break
     while len(kept) > 1 and kept[0] in _LEADING_FORMS:
         del kept[0]
-    kept = kept[: next((at for at, word in enumerate(kept) if at and word in _CLOSING_FORMS), None)]
+    closing = next((at for at, word in enumerate(kept) if at and word in _CLOSING_FORMS), len(kept))
+    if not any(len(word) > 3 and is_common(word) for word in kept[closing + 1 :]):
+        del kept[closing:]
     while len(kept) > 1 and (kept[-1] in LEGAL_SUFFIXES or kept[-1] == "and"):
         del kept[-1]
     return tuple(word.replace("isation", "ization") for word in kept)

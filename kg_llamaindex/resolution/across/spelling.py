@@ -10,8 +10,10 @@ from rapidfuzz.distance import OSA, Levenshtein
 
 from kg_llamaindex.grounding.names import Kind
 from kg_llamaindex.grounding.words import stem
-from kg_llamaindex.resolution.across.shapes import Shape, initials
+from kg_llamaindex.resolution.across.shapes import Shape, initials, is_common
 
+WEAK = 0.8
+"""A score that only two shared neighbours can lift to a merge."""
 # Spellings of one sound, as names are carried from one alphabet into another.
 _SOUNDS = [
     (re.compile(pattern), same)
@@ -29,12 +31,16 @@ _SOUNDS = [
 
 
 class Likeness(NamedTuple):
-    """A score from 0 to 1 with its reason. A `partial` name may fit several longer ones."""
+    """A score from 0 to 1 with its reason. A `partial` name may fit several longer ones.
+
+    One that `needs_judge` is at most doubtful, whatever else speaks for it.
+    """
 
     score: float
     reason: str
     partial: bool = False
     is_slip: bool = False
+    needs_judge: bool = False
 
 
 def likeness(one: Shape, other: Shape) -> Likeness | None:
@@ -43,7 +49,7 @@ def likeness(one: Shape, other: Shape) -> Likeness | None:
         return None
     if one.letters == other.letters:
         is_short = len(one.letters) < 6 and one.words != other.words  # Li Na is not Lina.
-        return Likeness(0.8 if is_short else 1, "the same but for titles, legal form or address")
+        return Likeness(WEAK if is_short else 1, "the same but for titles, legal form or address")
     if "v" in one.marks and one.kind is not Kind.PERSON:
         return None
     found = _as_people(one, other) if one.kind is Kind.PERSON else _as_things(one, other)
@@ -65,7 +71,7 @@ def _as_people(one: Shape, other: Shape) -> Likeness | None:
     if len(few) < 2:
         return None
     if len(few) == len(many) and any(few == many[at:] + many[:at] for at in (1, -1)):
-        return Likeness(0.92, "the same names in another order")
+        return Likeness(0.92 if len(few) > 2 else WEAK, "the same names in another order")
     if len(one.letters) > 8 and sounds(one.letters) == sounds(other.letters):
         return Likeness(0.93, "they sound alike", is_slip=True)
     rest = iter(many[1:-1])
@@ -74,9 +80,9 @@ def _as_people(one: Shape, other: Shape) -> Likeness | None:
         return None
     if few[0] == many[0] and len(few[0]) > 1:
         # Two names alone are shared by many people, and a middle initial narrows them little.
-        score = 0.92 if len(few) > 2 else 0.86
+        score = 0.92 if len(few) > 2 else WEAK
         return Likeness(score, "one has more of the middle names", partial=True)
-    return Likeness(0.8, "one has an initial", partial=True) if few[0] == many[0][0] else None
+    return Likeness(WEAK, "one has an initial", partial=True) if few[0] == many[0][0] else None
 
 
 def _as_things(one: Shape, other: Shape) -> Likeness | None:
@@ -87,12 +93,13 @@ def _as_things(one: Shape, other: Shape) -> Likeness | None:
         and len(few.letters) > 1
         and few.letters == initials(many)
     ):
-        return Likeness(0.8, "one is the other's initials", partial=True)
+        return Likeness(WEAK, "one is the other's initials", partial=True)
     if len(few.words) > 1 and len(few.words) == len(many.words):
         pairs = [sorted(pair, key=len) for pair in zip(few.words, many.words, strict=True)]
         if all(a == b or (len(a) > 3 and b.endswith("s") and stem(a) == stem(b)) for a, b in pairs):
             return Likeness(0.92, "singular and plural")
         is_cut = all(a == b or (b.startswith(a) and 4 <= len(a) <= len(b) - 3) for a, b in pairs)
+        is_cut = is_cut and not all(_is_known(a) for a, b in pairs if a != b)
         if is_cut and len(few.words) > 2 and one.kind is Kind.ORGANIZATION:
             return Likeness(0.92, "one has words cut short")
     if one.kind is Kind.ORGANIZATION and few.words == many.words[: len(few.words)]:
@@ -126,12 +133,26 @@ def _slip(one: Shape, other: Shape) -> Likeness | None:
     if any(count - swaps > _allowed(lengths[word]) for word, count in slips.items()):
         return None
     score = 1 - distance / max(len(one.letters), len(other.letters))
-    # Maria is not Mario, and sulfate is not sulfite. Only more evidence can merge such names.
-    is_short = min(len(other.words[word]) for word in slips) < 6
-    is_risky = is_gendered or is_short if one.kind is Kind.PERSON else one.kind is Kind.OTHER
-    if is_risky or len(other.words) == 1:
-        score = min(score, 0.85)
-    return Likeness(score, f"{distance} letter{'s' * (distance > 1)} apart", is_slip=True)
+    # Maria is not Mario, Iceland is not Ireland, and sulfate is not sulfite.
+    pairs = zip(one.words, other.words, strict=False)
+    are_words = any(_are_two_words(a, b) for a, b in pairs if a != b)
+    are_words = are_words and len(one.words) == len(other.words)
+    is_person = one.kind is Kind.PERSON
+    needs_judge = are_words or (is_person and is_gendered) or one.kind is Kind.OTHER
+    if needs_judge or len(other.words) == 1 or (is_person and min(lengths[w] for w in slips) < 7):
+        score = min(score, WEAK)
+    reason = f"{distance} letter{'s' * (distance > 1)} apart"
+    return Likeness(score, reason, is_slip=True, needs_judge=needs_judge)
+
+
+def _are_two_words(one: str, other: str) -> bool:
+    """Both are real words, and not variants such as Philips and Phillips, or a plural."""
+    is_variant = sounds(one).removesuffix("s") == sounds(other).removesuffix("s")
+    return not is_variant and _is_known(one) and _is_known(other)
+
+
+def _is_known(word: str) -> bool:
+    return is_common(word) or is_common(word.title())
 
 
 def _allowed(length: int) -> int:

@@ -27,11 +27,19 @@ State = dict[str, Any]
 MAX_DIMENSIONS = 4096
 
 _FIND = seek("n", "KgNamespace", "''")
-_LOOK = f"{_FIND}RETURN properties(n)"
-_LOCK = f"{_FIND}SET n.lock = true REMOVE n.lock RETURN properties(n)"
-_CLAIM = """MERGE (n:KgNamespace {kg_uid: $prefix})
+# Nearly every transaction reads these two records, so they come with the namespace's node.
+_STATE = (
+    "".join(
+        f"WITH * OPTIONAL {seek(name, 'KgRecord', repr(f'{name}/'))}"
+        for name in ("settings", "totals")
+    )
+    + "RETURN n {.*, settings: settings.data, totals: totals.data}"
+)
+_LOOK = _FIND + _STATE
+_LOCK = f"{_FIND}SET n.lock = true REMOVE n.lock {_STATE}"
+_CLAIM = f"""MERGE (n:KgNamespace {{kg_uid: $prefix}})
     ON CREATE SET n.name = $name, n.format = $format, n.born = $revision
-    SET n.revision = $revision RETURN properties(n)"""
+    SET n.revision = $revision {_STATE}"""
 
 
 class Neo4jBackend:
@@ -69,7 +77,7 @@ class Neo4jBackend:
             if state.get("revision") != known:
                 state = self._settle()
                 known = state.get("revision")
-            return work(self._reading(tx, state))
+            return work(Reading(tx, self.space, state))
 
         try:
             result = self.connection.transact(settled_first, write=False)
@@ -96,7 +104,7 @@ class Neo4jBackend:
                 "revision": uuid.uuid4().hex,
             }
             state = self._state(tx, _CLAIM, **own)
-            writer = Writing(tx, self.space, True, state.get("dimensions"))
+            writer = Writing(tx, self.space, state)
             result = work(writer)
             return state, writer._dimensions, result
 
@@ -120,12 +128,12 @@ class Neo4jBackend:
 
     def drop(self) -> None:
         def delete_some(tx: neo4j.Transaction) -> bool:
-            self._state(
+            state = self._state(
                 tx,
                 f"{_FIND}SET n.dropping = true, n.revision = randomUUID() RETURN properties(n)",
                 dropping=True,
             )
-            return Writing(tx, self.space, True, None).delete_some()
+            return Writing(tx, self.space, state).delete_some()
 
         while self.connection.transact(delete_some, write=True):
             pass
@@ -136,13 +144,10 @@ class Neo4jBackend:
     def close(self) -> None:
         self.connection.driver.close()
 
-    def _reading(self, tx: neo4j.Transaction, state: State) -> Reading:
-        return Reading(tx, self.space, bool(state), state.get("dimensions"))
-
     def _view(self, work: Callable[[Reader], T], first: str) -> tuple[State, T]:
         def run(tx: neo4j.Transaction) -> tuple[State, T]:
             state = self._state(tx, first)
-            return state, work(self._reading(tx, state))
+            return state, work(Reading(tx, self.space, state))
 
         try:
             return self.connection.transact(run, write=first == _LOCK, commit=False)

@@ -51,18 +51,19 @@ def edge_between(ends: str) -> str:
 
 
 class Reading:
-    """Reads one namespace. One that does not `exist` has no search indexes yet."""
+    """Reads one namespace. With no `state`, it does not exist, and has no search indexes yet."""
 
     def __init__(
-        self, transaction: neo4j.Transaction, space: Space, exists: bool, dimensions: int | None
+        self, transaction: neo4j.Transaction, space: Space, state: Mapping[str, Any]
     ) -> None:
         self._transaction, self._space = transaction, space
-        self._exists, self._dimensions = exists, dimensions
+        self._exists, self._dimensions = bool(state), state.get("dimensions")
+        self._known = {f"{name}/": state.get(name) for name in ("settings", "totals")}
 
     def records(self, keys: Collection[str]) -> dict[str, str]:
-        return dict(
-            self._each(keys, f"{seek('n', 'KgRecord', 'row')}RETURN collect([row, n.data])")
-        )
+        query = f"{seek('n', 'KgRecord', 'row')}RETURN collect([row, n.data])"
+        found = dict(self._each([key for key in keys if key not in self._known], query))
+        return found | {key: data for key, data in self._known.items() if data and key in keys}
 
     def scan(self, prefix: str) -> Iterator[tuple[str, str]]:
         return self._pages("KgRecord", prefix, "n.data", _PAGE // 5)

@@ -24,6 +24,7 @@ class Writing(Reading):
     """Writes one namespace, whose lock the transaction holds."""
 
     def apply(self, changes: Changes) -> None:
+        self._known = {key: changes.records.get(key, data) for key, data in self._known.items()}
         self._delete(changes)
         self._put_nodes(changes)
         space = self._space
@@ -45,6 +46,7 @@ class Writing(Reading):
         while self.delete_some():
             pass
         self._set_dimensions(None)
+        self._known = dict.fromkeys(self._known)
 
     def delete_some(self) -> bool:
         """Delete a batch of the graph or the records, and tell whether there was any."""

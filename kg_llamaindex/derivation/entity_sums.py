@@ -1,17 +1,13 @@
-"""Entities and edges as sums over documents: take the old shares out, put the new ones in."""
+"""Entities as sums over documents: take the old shares out, put the new ones in."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from msgspec.structs import replace
 
-from kg_llamaindex.claims import Evidence
 from kg_llamaindex.derivation.contract import Changes, Reader
 from kg_llamaindex.derivation.curation import Upkeep, notes_on
 from kg_llamaindex.derivation.graph import (
-    Edge,
-    EdgeId,
     Entity,
     Trait,
     document_key,
@@ -19,12 +15,11 @@ from kg_llamaindex.derivation.graph import (
     leading,
     merged_properties,
 )
-from kg_llamaindex.derivation.projection import Projection
-from kg_llamaindex.derivation.records import EVIDENCE, TRAITS, Ledger, Share
+from kg_llamaindex.derivation.records import TRAITS, Ledger, Share
 from kg_llamaindex.grounding.references import is_description, is_local
 from kg_llamaindex.resolution.registry import tally
 from kg_llamaindex.schema.graph_schema import GraphSchema
-from kg_llamaindex.schema.parts import Property
+from kg_llamaindex.schema.parts import with_defaults
 
 
 def sum_entities(
@@ -67,67 +62,6 @@ def sum_entities(
     return pairs
 
 
-def sum_edges(
-    reader: Reader,
-    changes: Changes,
-    old: Sequence[Ledger],
-    new: Sequence[Projection],
-    schema: GraphSchema,
-    curated: Upkeep | None,
-) -> int:
-    """Add the edges' changes to `changes`. Return how many rest on the new documents alone."""
-    counts: dict[EdgeId, list[int]] = defaultdict(lambda: [0, 0])
-    added: dict[EdgeId, list[Evidence]] = defaultdict(list)
-    own: dict[EdgeId, int] = defaultdict(int)
-    for ledger in old:
-        document = document_key(ledger.document)
-        for edge, occurrences in ledger.edges:
-            counts[edge][0] -= occurrences
-            counts[edge][1] -= 1
-            EVIDENCE.put(changes, f"{edge.key}/{document}", None)
-    for projection in new:
-        document = document_key(projection.ledger.document)
-        for edge, occurrences in projection.ledger.edges:
-            counts[edge][0] += occurrences
-            counts[edge][1] += 1
-            own[edge] += 1
-            added[edge] += projection.evidence[edge]
-            EVIDENCE.put(changes, f"{edge.key}/{document}", projection.evidence[edge])
-    for subject in curated.subjects if curated else ():
-        if isinstance(subject, EdgeId):
-            counts.setdefault(subject, [0, 0])
-    notes = notes_on(reader, changes, [edge.key for edge in counts]) if curated else {}
-    # An edge at an entity that is only now being made cannot exist yet.
-    fresh = {entity.key for entity in changes.new_entities}
-    stored = reader.edges([e for e in counts if e.source not in fresh and e.target not in fresh])
-    leaving = {ledger.document for ledger in old}
-    # An inference's evidence names the documents that it quotes, not its own ledger.
-    inferred = {edge for ledger in old if not ledger.is_document for edge, _ in ledger.edges}
-    left = set(map(document_key, leaving))
-    alone = 0
-    for edge, (occurrences, sources) in counts.items():
-        before = stored.get(edge)
-        leads = list(before.leads) if before else []
-        if before:
-            occurrences, sources = occurrences + before.occurrences, sources + before.sources
-        if not sources:
-            changes.deleted_edges += [edge] if before else []
-            continue
-        if sources == own[edge]:
-            leads, alone = [], alone + 1
-        elif edge in inferred or any(lead.document in leaving for lead in leads):
-            rows = EVIDENCE.scan(reader, f"{edge.key}/")
-            leads = [
-                item for row, items in rows if row.partition("/")[2] not in left for item in items
-            ]
-        after = _edge(edge, leads + added[edge], occurrences, sources, schema)
-        if notes and (note := notes.get(edge.key)):
-            after = replace(after, properties=after.properties | note.properties)
-        if after != before:
-            (changes.edges if before else changes.new_edges).append(after)
-    return alone
-
-
 def _entity(
     key: str,
     before: Entity | None,
@@ -153,7 +87,7 @@ def _entity(
         return None
     heads = {kind: names for kind, names in heads.items() if names}
     kind, name, scope = _identity(heads, scopes)
-    properties = _with_defaults(merged_properties(traits), schema.properties_of_entity(kind))
+    properties = with_defaults(merged_properties(traits), schema.properties_of_entity(kind))
     return Entity(
         key=key,
         id=entity_id(name, kind or None, scope),
@@ -188,24 +122,3 @@ def _identity(
 def _commonness(name: str, count: int) -> tuple[bool, int, bool, bool, int, str]:
     """A true name before a description, then the commonest, capitalised, mixed-case and longest."""
     return is_description(name), -count, name.islower(), name.isupper(), -len(name), name
-
-
-def _edge(
-    edge: EdgeId, evidence: list[Evidence], occurrences: int, sources: int, schema: GraphSchema
-) -> Edge:
-    leads = leading(evidence) if len(evidence) > 1 else tuple(evidence)
-    properties = _with_defaults(merged_properties(leads), schema.properties_of_relation(edge.type))
-    if category := schema.relation(edge.type).category:
-        properties["category"] = category
-    if cue := next((note for note in leads[0].notes if note.startswith("cue: ")), None):
-        properties["cue"] = cue.removeprefix("cue: ")
-    return Edge(edge, leads, occurrences, sources, properties)
-
-
-def _with_defaults(values: dict[str, Any], declared: Mapping[str, Property]) -> dict[str, Any]:
-    if not declared:
-        return values
-    defaults = {
-        k: kind.fit(kind.default) for k, kind in declared.items() if kind.default is not None
-    }
-    return defaults | values
