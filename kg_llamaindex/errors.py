@@ -25,6 +25,10 @@ class ReplyError(KgError):
     """One request gave nothing usable. Others may still succeed, and so may a later try."""
 
 
+class StoppedError(KgError):
+    """The run is ending, as its budget is spent or it was cancelled. Run again to carry on."""
+
+
 class MissingExtraError(KgError):
     """Install an optional part of the package."""
 

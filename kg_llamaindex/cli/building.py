@@ -30,6 +30,8 @@ def build(options: Namespace) -> int:
         raise InputError(f"There is no folder {root}. Check --root.")
     known = options.entities and [item for _, item in checked_records(Path(options.entities))]
     run: dict[str, Any] = {"prune": options.prune and (root or True), "rebuild": options.rebuild}
+    if isinstance(options.ray, str) and Path(options.ray).exists():
+        raise InputError(f"--ray took {options.ray} for an address. Put --ray after the paths.")
     if options.ray:
         os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     run["price"] = options.price and tuple(options.price)

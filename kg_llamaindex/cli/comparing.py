@@ -2,11 +2,10 @@
 
 from argparse import Namespace
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
 from kg_llamaindex.cli import terminal
-from kg_llamaindex.cli.main import DONE
+from kg_llamaindex.cli.main import DONE, PARTLY_FAILED
 from kg_llamaindex.cli.opening import language_model, open_index, output_path
 from kg_llamaindex.derivation import records
 from kg_llamaindex.evaluation.comparison import how, tables
@@ -30,6 +29,8 @@ def compare(options: Namespace) -> int:
             sample=options.sample,
             top_k=options.top_k or 5,
             max_tokens=options.max_tokens,
+            max_cost=options.max_cost,
+            price=options.price and tuple(options.price),
         )
     if options.json:
         terminal.emit(result.to_dict())
@@ -38,12 +39,13 @@ def compare(options: Namespace) -> int:
     if page:
         page.write_text(result.to_html(), encoding="utf-8")
         terminal.note(f"The report is in {page}.")
-    return DONE
+    columns = result.to_dict()["configurations"].values()
+    return PARTLY_FAILED if options.live and any(c["failed_chunks"] for c in columns) else DONE
 
 
 def _added(options: Namespace, schema: GraphSchema) -> Iterator[Configuration]:
     for name in options.with_schema:
-        yield Configuration(Path(name).name, schema=name)
+        yield Configuration(name, schema=name)
     for listed in options.with_rules:
         settings = (item.partition("=") for item in listed.split(",") if item.strip())
         rules = [{name: value.strip() or None} for name, _, value in settings]

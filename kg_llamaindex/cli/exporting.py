@@ -19,6 +19,8 @@ def export(options: Namespace) -> int:
             target = output_path(options.output, options) if options.output else sys.stdout.buffer
             index.export(target, format=file_format, kind=options.kind)
             return DONE
+        if options.kind == "entity":
+            raise InputError("The text format has no entities. Use --format csv.")
         if options.output:
             raise InputError("The text format is for reading here. Redirect it with > instead.")
         for row in index._backend.read(lambda reader: list(rows(reader))):

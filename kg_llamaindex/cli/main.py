@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from kg_llamaindex.cli.parser import build_parser
-from kg_llamaindex.errors import KgError
+from kg_llamaindex.errors import KgError, StoppedError
 
 DONE, COULD_NOT_RUN, WRONG_USAGE, PARTLY_FAILED, INTERRUPTED = 0, 1, 2, 3, 130
 
@@ -42,6 +42,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return DONE
     except KgError as error:
         terminal.complain(str(error))
+        return PARTLY_FAILED if isinstance(error, StoppedError) else COULD_NOT_RUN
     except OSError as error:
         terminal.complain(f"{error.filename or 'A file'}: {error.strerror or error}.")
     except KeyboardInterrupt:

@@ -69,11 +69,7 @@ def _writing(add: AddCommand) -> None:
     build.add_argument("--root", metavar="FOLDER", help="make document ids relative to this")
     build.add_argument("--prune", action="store_true", help="drop documents whose files are gone")
     build.add_argument("--dry-run", action="store_true", help="estimate the cost and do nothing")
-    build.add_argument("--max-tokens", type=positive, metavar="N", help="stop at this many")
-    build.add_argument("--max-cost", type=amount, metavar="DOLLARS", help="stop at this cost")
-    build.add_argument(
-        "--price", type=amount, nargs=2, metavar=("IN", "OUT"), help="dollars a million tokens"
-    )
+    _budget(build)
 
 
 def _maintaining(add: AddCommand) -> None:
@@ -210,6 +206,7 @@ def _evaluating(add: AddCommand) -> None:
     )
     schema.add_argument("--min-count", type=positive, metavar="N", help="to suggest a type")
     _llm(schema)
+    _workers(schema)
 
     compare = add("compare", "comparing:compare", "Compare strict and non-strict configurations.")
     compare.add_argument("--live", action="store_true", help="extract again for each")
@@ -225,7 +222,7 @@ def _evaluating(add: AddCommand) -> None:
         )
     compare.add_argument("--sample", type=positive, metavar="N", help="use this many documents")
     compare.add_argument("--top-k", type=positive, metavar="N", help="default: 5")
-    compare.add_argument("--max-tokens", type=positive, metavar="N", help="stop at this many")
+    _budget(compare)
     _llm(compare)
     _extraction(compare)
 
@@ -233,6 +230,14 @@ def _evaluating(add: AddCommand) -> None:
 def _extraction(command: Parser) -> None:
     command.add_argument("--strategy", choices=STRATEGIES)
     _workers(command)
+
+
+def _budget(command: Parser) -> None:
+    command.add_argument("--max-tokens", type=positive, metavar="N", help="stop at this many")
+    command.add_argument("--max-cost", type=amount, metavar="DOLLARS", help="stop at this cost")
+    command.add_argument(
+        "--price", type=amount, nargs=2, metavar=("IN", "OUT"), help="dollars a million tokens"
+    )
 
 
 def _workers(command: Parser) -> None:

@@ -1,5 +1,6 @@
 """kg schema."""
 
+import math
 from argparse import Namespace
 
 from kg_llamaindex.cli import terminal
@@ -44,7 +45,10 @@ def run(options: Namespace) -> int:
 
 def _suggest(options: Namespace) -> int:
     paths = options.names
-    documents = read_files(find_files(paths)) if paths else None
+    files = find_files(paths)
+    documents = (
+        read_files(files[:: math.ceil(len(files) / options.max_chunks) or 1]) if paths else None
+    )
     with open_index(options, create=bool(paths)) as index:
         text = index.suggest_schema(
             documents, max_chunks=options.max_chunks, min_count=options.min_count

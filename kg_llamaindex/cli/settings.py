@@ -37,7 +37,7 @@ def apply_settings(options: Namespace) -> None:
         variable = f"KG_{key.upper()}"
         if text := os.environ.get(variable):
             options.origins[key] = variable
-        elif key in written:
+        elif written.get(key, "") != "":
             text, options.origins[key] = (
                 _from_folder(key, str(written[key]), file.parent),
                 str(file),
@@ -59,17 +59,21 @@ def _read(file: Path) -> dict[str, Any]:
         ) from None
     written = {key.strip().lower().replace("-", "_"): value for key, value in content.items()}
     for key, value in written.items():
+        if isinstance(value, dict):
+            raise InputError(f"{file} has a section [{key}]. Put the settings at its top level.")
         if key not in SETTINGS:
             is_secret = key.endswith(_SECRETS)
             remedy = " Secrets go in the environment." if is_secret else nearest(key, SETTINGS)
             raise InputError(f"{file}: there is no setting {key!r}.{remedy}")
         if isinstance(value, bool) or not isinstance(value, str | int | float):
             raise InputError(f"{file}: {key} takes one text or number. Correct it.")
-    return written
+    return {k: int(v) if isinstance(v, float) and v.is_integer() else v for k, v in written.items()}
 
 
 def _from_folder(key: str, text: str, folder: Path) -> str:
     """A relative path in the file counts from the file's folder."""
+    if key.endswith("llm") and text.startswith("local:") and text.endswith(".gguf"):
+        return f"local:{folder / Path(text.removeprefix('local:')).expanduser()}"
     is_path = (
         key == "root"
         or (key == "store" and "://" not in text)

@@ -17,10 +17,10 @@ from kg_llamaindex.derivation.contract import Backend
 from kg_llamaindex.derivation.curation import PENDING_REPLIES, Item, verdict
 from kg_llamaindex.derivation.deriver import Deriver, policy_of
 from kg_llamaindex.derivation.records import Inference, Note
-from kg_llamaindex.errors import ReplyError
+from kg_llamaindex.errors import ReplyError, StoppedError
 from kg_llamaindex.providers.chat import Chat
 from kg_llamaindex.providers.specs import runs_locally
-from kg_llamaindex.providers.usage import Meter, StoppedError, Usage
+from kg_llamaindex.providers.usage import Meter, Usage
 from kg_llamaindex.rules.candidate import Rule
 
 logger = logging.getLogger(__name__)

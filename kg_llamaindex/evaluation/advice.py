@@ -10,10 +10,12 @@ from kg_llamaindex.evaluation.recall import GRAPH, NO_GRAPH
 Columns = Mapping[str, Mapping[str, Any]]
 
 _MUCH = 0.3
+_ENOUGH = 10
+"""Documents or questions, below which a bootstrap interval is far too narrow."""
 _PATTERNS_NAMED = 3
 
 
-def choice(columns: Columns) -> tuple[str, str]:
+def choice(columns: Columns, documents: int) -> tuple[str, str]:
     """Return the configuration to choose, and the grounds. Only gold data unseats the default."""
     if "gold" not in columns[DEFAULT]:
         return DEFAULT, (
@@ -28,6 +30,11 @@ def choice(columns: Columns) -> tuple[str, str]:
     if best == DEFAULT:
         return best, f"None has a higher F1 than its {f1:.3f}."
     span = f"{lead['value']:.3f} (95%: {lead['low']:.3f} to {lead['high']:.3f})"
+    if documents < _ENOUGH:
+        return (
+            DEFAULT,
+            f"{best} leads in F1, but under {_ENOUGH} gold documents are too few to tell.",
+        )
     if lead["low"] > 0:
         return best, f"Its F1 of {f1:.3f} leads that of {DEFAULT} by {span}."
     return DEFAULT, f"{best} leads in F1 by {span}, which may be chance. Label more documents."
@@ -47,7 +54,7 @@ def findings(columns: Columns, retrieval: Mapping[str, Any] | None) -> Iterator[
             f"The missing patterns that cost most: {named}."
         )
     if lost := strict["rejected_by_code"].get(Code.INVALID_TYPE):
-        yield f"strict drops {lost:,} claims whose upper-cased types are not among its Literals."
+        yield f"strict drops {lost:,} claims whose types are absent or, upper-cased, no Literal."
     if loose["edges"] and (loose["off_schema"] or loose["grounded"] < 1):
         yield (
             f"Of the edges of loose, {loose['off_schema']:.0%} are off the schema, and "
@@ -61,10 +68,14 @@ def findings(columns: Columns, retrieval: Mapping[str, Any] | None) -> Iterator[
     if lost := ruled["rejected"] - typed["rejected"]:
         yield f"The rules reject {lost:,} claims that the types alone let through."
     for name, column in columns.items():
+        if unverified := column["unverified"]:
+            yield f"{name} keeps {unverified:,} claims unchecked, as only a build runs verify."
         if failed := column["failed_chunks"]:
             yield f"For {name}, {failed:,} chunks have no usable reply. {column['first_failure']}"
     if retrieval:
-        yield _on_retrieval(retrieval["methods"])
+        is_enough = retrieval["questions"] >= _ENOUGH
+        few = f"Under {_ENOUGH} questions are too few to tell whether the graph helps."
+        yield _on_retrieval(retrieval["methods"]) if is_enough else few
 
 
 def _on_retrieval(methods: Columns) -> str:

@@ -13,6 +13,7 @@ from kg_llamaindex.derivation import records
 from kg_llamaindex.derivation.contract import Backend, Reader
 from kg_llamaindex.derivation.deriver import name_entries
 from kg_llamaindex.derivation.graph import document_key
+from kg_llamaindex.documents.files import document_id
 from kg_llamaindex.errors import InputError
 from kg_llamaindex.evaluation import advice, measures
 from kg_llamaindex.evaluation.configuration import DEFAULT, Configuration
@@ -22,6 +23,7 @@ from kg_llamaindex.evaluation.stock import Stock
 from kg_llamaindex.evaluation.verdicts import Verdict, stock_verdicts, typed_verdicts
 from kg_llamaindex.extraction.extractor import StrategyName, TypedPathExtractor
 from kg_llamaindex.providers.specs import runs_locally
+from kg_llamaindex.providers.transport import Transport
 from kg_llamaindex.providers.usage import Meter
 from kg_llamaindex.resolution.registry import Entry
 from kg_llamaindex.rules.judge import Policy, rule_name
@@ -42,15 +44,20 @@ class Live:
     done: dict[str, tuple[list[Source], Spent]] = field(default_factory=dict)
 
 
-def require_documents(reader: Reader, ids: Collection[str], what: str) -> None:
-    """Raise unless every id is that of a stored document."""
-    held = records.HEADERS.get(reader, [document_key(id_) for id_ in ids])
-    if unknown := sorted(id_ for id_ in ids if document_key(id_) not in held):
+def stored_ids(reader: Reader, ids: Collection[str], what: str) -> dict[str, str]:
+    """Return the stored id for each id or file's path, or raise if one has none."""
+    ways = {id_: (id_, document_id(id_.replace("\0", ""))) for id_ in ids}
+    held = records.HEADERS.get(reader, [document_key(way) for own in ways.values() for way in own])
+    found = {
+        id_: way for id_, own in ways.items() for way in own[::-1] if document_key(way) in held
+    }
+    if unknown := sorted(ways.keys() - found.keys()):
         hint = nearest(unknown[0], (header.id for _, header in records.HEADERS.scan(reader)))
         raise InputError(
             f"The {what} name {len(unknown):,} documents that are not in the store, such as "
             f"{unknown[0]!r}. Build them first, or use the stored ids.{hint}"
         )
+    return found
 
 
 def chosen_sources(reader: Reader, sample: int | None, first: Collection[str] = ()) -> list[Source]:
@@ -88,7 +95,7 @@ class Comparer:
             scores = {name: Score(own, gold, self.schema) for name, own in verdicts.items()}
             for name, score in scores.items():
                 columns[name]["gold"] = score.to_dict(scores[DEFAULT])
-        chosen, grounds = advice.choice(columns)
+        chosen, grounds = advice.choice(columns, len(gold))
         return {
             "mode": "live" if self.live else "replay",
             "schema": self.schema.name,
@@ -107,7 +114,8 @@ class Comparer:
         """Find every mistake before anything is paid for."""
         for one in configurations:
             if self.live:
-                self.live.model(one.llm)
+                model = Transport(self.live.model(one.llm))
+                self.live.meter.require_price(model.name, model.price)
             elif one.llm is not None:
                 raise InputError(f"{one.name!r} names a model, which needs --live (live=True).")
             for function in () if isinstance(one.rules, bool) else one.rules:

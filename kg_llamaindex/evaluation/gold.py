@@ -12,6 +12,8 @@ from kg_llamaindex.documents.storable import MAX_DOCUMENT_LENGTH
 from kg_llamaindex.errors import InputError
 from kg_llamaindex.evaluation.intervals import interval, resampled_sums
 from kg_llamaindex.evaluation.verdicts import Fact, Verdict, fact_in, fact_of
+from kg_llamaindex.extraction.items import read_mention
+from kg_llamaindex.grounding.words import fold
 from kg_llamaindex.ingestion.imports import imported_source
 from kg_llamaindex.schema.graph_schema import GraphSchema
 
@@ -27,10 +29,7 @@ def read_gold(records: Placed, schema: GraphSchema) -> Gold:
     gold: Gold = {}
     for place, record in records:
         try:
-            if isinstance(record, Mapping):
-                record = {k: v for k, v in record.items() if str(k).strip().lower() != "text"}
-                record["text"] = ""
-            source = imported_source(record, MAX_DOCUMENT_LENGTH)
+            source = imported_source(_completed(record), MAX_DOCUMENT_LENGTH)
         except InputError as error:
             raise InputError(f"{place}: {error}") from None
         known = gold.setdefault(source.id, {})
@@ -45,6 +44,30 @@ def read_gold(records: Placed, schema: GraphSchema) -> Gold:
     if not any(gold.values()):
         raise InputError("The gold data has no facts. Give each record its 'relations'.")
     return gold
+
+
+def _completed(record: Any) -> Any:
+    """Give a record no text, and an entity for each end, as it may list only those with aliases."""
+    if not isinstance(record, Mapping):
+        return record
+    given = {str(key).strip().lower(): value for key, value in record.items()} | {"text": ""}
+    entities, relations = given.get("entities"), given.get("relations")
+    if entities and isinstance(entities, list) and isinstance(relations, list):
+        listed = [read_mention(entity, needs_type=False) for entity in entities]
+        forms = {fold(form) for mention in listed for form in (mention.name, *mention.aliases)}
+        ends = (
+            item.get(end)
+            for item in relations
+            if isinstance(item, Mapping)
+            for end in ("source", "target")
+        )
+        named = (
+            end
+            for end in ends
+            if isinstance(end, str) and (not end.isdecimal() or int(end[:9]) >= len(entities))
+        )
+        given["entities"] = [*entities, *(end for end in named if fold(end) not in forms)]
+    return given
 
 
 class Score:

@@ -3,8 +3,8 @@
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
-from typing import Any, Protocol
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
 
 import msgspec
 from llama_index.core.callbacks import CallbackManager, TokenCountingHandler
@@ -16,7 +16,7 @@ from kg_llamaindex.claims import Data, Extraction, Mention, Objection, Source
 from kg_llamaindex.derivation.graph import document_key
 from kg_llamaindex.derivation.records import encode
 from kg_llamaindex.documents.sources import title_of
-from kg_llamaindex.errors import ModelError, ReplyError
+from kg_llamaindex.errors import ReplyError, StoppedError
 from kg_llamaindex.evaluation.stock import Stock
 from kg_llamaindex.extraction.extractor import TypedPathExtractor
 from kg_llamaindex.extraction.items import new_claim, read_mention
@@ -24,11 +24,12 @@ from kg_llamaindex.extraction.nodes import graph_of
 from kg_llamaindex.grounding.grounder import Grounder
 from kg_llamaindex.keys import digest
 from kg_llamaindex.providers import loop
-from kg_llamaindex.providers.chat import ReplyCache
+from kg_llamaindex.providers.chat import Chat, ReplyCache
 from kg_llamaindex.providers.faults import classify
+from kg_llamaindex.providers.requests import Ask
 from kg_llamaindex.providers.retry import Retrier
 from kg_llamaindex.providers.transport import Transport
-from kg_llamaindex.providers.usage import Meter, StoppedError
+from kg_llamaindex.providers.usage import Meter
 
 
 class Spent(Data, frozen=True):
@@ -49,24 +50,35 @@ class _Attempt(Data, frozen=True):
     spent: Spent
 
 
+class Asking(NamedTuple):
+    """What one chunk's requests are counted by, and where their replies are kept.
+
+    They are kept apart from a build's, whose replies would make a live run no extraction at all.
+    """
+
+    meter: Meter
+    replies: ReplyCache
+    document: str
+
+    def of(self, chat: Chat) -> Ask:
+        """Return a function that asks this model."""
+        return chat.asker(self.meter, self, self.document)
+
+    def get(self, request: str, document: str) -> str | None:
+        return self.replies.get(digest("compared", request), document)
+
+    def put(self, request: str, document: str, reply: str) -> None:
+        self.replies.put(digest("compared", request), document, reply)
+
+
 class Method(Protocol):
     """A way to extract. Equal keys ask a model the same."""
 
     @property
     def key(self) -> str: ...
 
-    def extract(self, text: str, title: str, meter: Meter) -> Extraction:
+    def extract(self, text: str, title: str, asking: Asking) -> Extraction:
         """Return a chunk's claims. Raise `ReplyError` if a later try might do better."""
-
-
-class _RunCache(dict[str, str]):
-    """Replies for the length of one run, so that it asks no more often than a first build."""
-
-    def get(self, request: str, document: str) -> str | None:  # type: ignore[override]
-        return super().get(request)
-
-    def put(self, request: str, document: str, reply: str) -> None:
-        self[request] = reply
 
 
 @dataclass(frozen=True)
@@ -74,7 +86,6 @@ class OurMethod:
     """Extraction as a build does it."""
 
     extractor: TypedPathExtractor
-    _replies: _RunCache = field(default_factory=_RunCache)
 
     @property
     def key(self) -> str:
@@ -82,10 +93,8 @@ class OurMethod:
         asked = extractor.graph_schema.model_dump_json(exclude={"name", "rules", "patterns"})
         return digest(extractor._chat.transport.name, extractor.strategy, extractor._recipe, asked)
 
-    def extract(self, text: str, title: str, meter: Meter) -> Extraction:
-        extraction = self.extractor._extract(
-            text, title, self.extractor._chat.asker(meter, self._replies)
-        )
+    def extract(self, text: str, title: str, asking: Asking) -> Extraction:
+        extraction = self.extractor._extract(text, title, asking.of(self.extractor._chat))
         if extraction.failure:
             raise ReplyError(extraction.failure)
         return extraction
@@ -101,8 +110,8 @@ class StockMethod:
         asked = [stock.strict, shape, stock.schema.patterns, self._extractor.max_triplets_per_chunk]
         self.key = digest(self._transport.name, encode(asked))
 
-    def extract(self, text: str, title: str, meter: Meter) -> Extraction:
-        return self._retrier.run(lambda: self._once(text, meter), meter)
+    def extract(self, text: str, title: str, asking: Asking) -> Extraction:
+        return self._retrier.run(lambda: self._once(text, asking.meter), asking.meter)
 
     def _once(self, text: str, meter: Meter) -> Extraction:
         witness = _Witness(self._transport.llm)
@@ -110,7 +119,7 @@ class StockMethod:
         try:
             [node] = loop.run(extractor.acall([TextNode(text=text)]))
         except Exception as error:
-            if isinstance(error, ValueError | TypeError | AttributeError) and witness.calls:
+            if isinstance(error, ValueError) and any(call.completion for call in witness.calls):
                 # The stock extractor does not try again, so this is its result.
                 return Extraction(failure="The reply was cut short, or is not the JSON asked for.")
             raise classify(
@@ -172,7 +181,11 @@ def extract_again(
         meter.admit()
         own, started, is_final = Meter(within=meter), time.perf_counter(), True
         try:
-            extraction = method.extract(text, title, own) if text.strip() else Extraction()
+            extraction = (
+                method.extract(text, title, Asking(own, cache, document))
+                if text.strip()
+                else Extraction()
+            )
         except ReplyError as error:
             extraction, is_final = Extraction(failure=str(error)), False
         usage, seconds = own.usage, round(time.perf_counter() - started, 3)
@@ -188,7 +201,7 @@ def extract_again(
         jobs = [[pool.submit(attempt, s, at) for at in range(len(s.chunks))] for s in sources]
         results = [[job.result() for job in own] for own in jobs]
     except StoppedError:
-        raise ModelError(f"{meter.exhausted} Run again to carry on; nothing is lost.") from None
+        raise StoppedError(f"{meter.exhausted} Run again to carry on; nothing is lost.") from None
     finally:
         pool.shutdown(cancel_futures=True)
     fresh = []

@@ -49,6 +49,11 @@ def describe(verdicts: Sequence[Verdict], schema: GraphSchema) -> dict[str, Any]
         "grounded": _share(grounded, len(edges)),
         "components": len(parts),
         "largest_component": _share(max(parts, default=0), len(graph)),
+        "unverified": sum(
+            f.code == Code.NOT_VERIFIED and v.claim.verified is None
+            for v in verdicts
+            for f in v.claim.flags
+        ),
         "rejected": len(dropped),
         "rejected_by_code": most_first(Counter(str(code) for _, code in dropped)),
         "costly_patterns": [

@@ -9,12 +9,12 @@ from msgspec.structs import replace
 
 from kg_llamaindex.claims import Claim, Extraction, Source
 from kg_llamaindex.documents.sentences import sentence_spans
+from kg_llamaindex.evaluation.live import Asking
 from kg_llamaindex.extraction.spotting import Spotter
 from kg_llamaindex.extraction.strategy import joined
 from kg_llamaindex.grounding.words import STOP_WORDS
 from kg_llamaindex.keys import digest
 from kg_llamaindex.providers.chat import Chat
-from kg_llamaindex.providers.usage import Meter
 from kg_llamaindex.schema.graph_schema import GraphSchema
 
 _LINK = re.compile(
@@ -33,12 +33,12 @@ class Sketch:
         self._chat, self._spotter = chat, Spotter(GraphSchema(name="any"))
         self.key = digest("sketch", chat.transport.name)
 
-    def extract(self, text: str, title: str, meter: Meter) -> Extraction:
+    def extract(self, text: str, title: str, asking: Asking) -> Extraction:
         """Return a chunk's names, and the claims that join neighbouring ones."""
         parts = []
         for start, end in sentence_spans(text):
             sentence = " ".join(text[start:end].split())
-            spotted = self._spotter.spot(sentence, self._chat.asker(meter))
+            spotted = self._spotter.spot(sentence, asking.of(self._chat))
             mentions, claims = [one.mention for one in spotted], []
             for at, (one, other) in enumerate(pairwise(mentions)):
                 between = sentence.partition(one.name)[2].partition(other.name)[0]

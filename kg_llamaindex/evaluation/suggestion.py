@@ -27,7 +27,7 @@ def suggest(sources: Iterable[Source], base: GraphSchema | None, min_count: int 
     seen = _Seen(sources, base or _DRAFT)
     least = min_count or (1 if seen.claims < 50 else max(2, seen.claims // 200))
     is_draft = base is None or not (base.entities or base.relations)
-    base = _DRAFT if base is None or is_draft else base
+    base = _DRAFT if base is None or base == GraphSchema.load("open") else base
     content = base.model_dump(mode="json", exclude_defaults=True)
     notes: list[str] = []
     if base.entities or is_draft:

@@ -1,6 +1,8 @@
 """The index's methods that compare configurations and propose schemas. They change no graph."""
 
+import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -9,11 +11,10 @@ from llama_index.core.schema import BaseNode
 
 from kg_llamaindex.claims import Failure, Source
 from kg_llamaindex.derivation import records
-from kg_llamaindex.derivation.contract import Reader
 from kg_llamaindex.documents.files import checked_records
 from kg_llamaindex.documents.sources import with_stable_ids
 from kg_llamaindex.errors import InputError, ModelError
-from kg_llamaindex.evaluation.comparing import Comparer, Live, chosen_sources, require_documents
+from kg_llamaindex.evaluation.comparing import Comparer, Live, chosen_sources, stored_ids
 from kg_llamaindex.evaluation.comparison import Comparison
 from kg_llamaindex.evaluation.configuration import Configuration, with_standard
 from kg_llamaindex.evaluation.gold import read_gold
@@ -25,10 +26,13 @@ from kg_llamaindex.extraction.extractor import TypedPathExtractor
 from kg_llamaindex.index.core import IndexCore
 from kg_llamaindex.ingestion.intake import document_sources
 from kg_llamaindex.providers.chat import Chat
+from kg_llamaindex.providers.prices import Price
 from kg_llamaindex.providers.specs import runs_locally
 from kg_llamaindex.providers.usage import Meter
 from kg_llamaindex.retrieval.retriever import GraphRetriever
 from kg_llamaindex.schema.graph_schema import GraphSchema
+
+logger = logging.getLogger(__name__)
 
 Records = str | Path | Iterable[Mapping[str, Any]]
 
@@ -46,6 +50,8 @@ class EvaluatingIndex(IndexCore):
         sample: int | None = None,
         top_k: int = 5,
         max_tokens: int | None = None,
+        max_cost: float | None = None,
+        price: Price | None = None,
     ) -> Comparison:
         """Compare strict, loose, typed and typed+rules, and any further `configurations`.
 
@@ -55,20 +61,22 @@ class EvaluatingIndex(IndexCore):
         if top_k < 1 or (sample is not None and sample < 1):
             raise InputError("sample and top_k must be at least 1.")
         backend, setup = self._backend, self._setup
-        schema = GraphSchema.load(setup.schema or self.schema)
+        schema = backend.read(setup.settings).schema
         facts = None if gold is None else read_gold(_placed(gold), schema)
         asked = None if questions is None else read_questions(_placed(questions))
-
-        def load(reader: Reader) -> list[Source]:
-            require_documents(reader, facts or (), "gold records")
-            require_documents(reader, {id_ for _, ids in asked or () for id_ in ids}, "questions")
-            return chosen_sources(reader, sample, facts or ())
-
-        sources, retrieval = backend.read(load), None
+        if facts:
+            ids = backend.read(partial(stored_ids, ids=facts, what="gold records"))
+            facts = {ids[id_]: own for id_, own in facts.items()}
+        sources = backend.read(partial(chosen_sources, sample=sample, first=facts or ()))
+        retrieval = None
         if asked:
+            named = {id_ for _, own in asked for id_ in own}
+            ids = backend.read(partial(stored_ids, ids=named, what="questions"))
+            asked = [(question, [ids[id_] for id_ in own]) for question, own in asked]
             retriever = GraphRetriever(self._store, embed_model=setup.embed_model)
             retrieval = retrieval_recall(backend, asked, retriever._embed, top_k)
-        again = Live(self._model, setup.strategy, setup.num_workers, Meter(max_tokens=max_tokens))
+        meter = Meter(max_tokens=max_tokens, max_cost=max_cost, price=price)
+        again = Live(self._model, setup.strategy, setup.num_workers, meter)
         comparer = Comparer(backend, schema, sources, again if live else None)
         columns = with_standard(configurations, setup.functions)
         return Comparison(comparer.run(columns, facts, retrieval))
@@ -113,6 +121,10 @@ class EvaluatingIndex(IndexCore):
         failures = [chunk.extraction.failure for source in read for chunk in source.chunks]
         if all(failures):
             raise ModelError(f"No chunk could be read. {failures[0]}")
+        if lost := [*filter(None, failures), *(i.reason for i in items if isinstance(i, Failure))]:
+            logger.warning(
+                "%d files or chunks could not be read. The first: %r", len(lost), lost[0]
+            )
         return read
 
 

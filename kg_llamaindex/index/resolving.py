@@ -12,9 +12,10 @@ from kg_llamaindex.curation.settling import settle
 from kg_llamaindex.derivation import deciding, records
 from kg_llamaindex.derivation.contract import Reader, Writer
 from kg_llamaindex.derivation.deriver import Deriver, Vectors
+from kg_llamaindex.errors import StoppedError
 from kg_llamaindex.index.core import IndexCore
 from kg_llamaindex.providers.chat import Chat
-from kg_llamaindex.providers.usage import Meter, StoppedError
+from kg_llamaindex.providers.usage import Meter
 from kg_llamaindex.resolution.across.clustering import Pair
 
 

@@ -58,7 +58,8 @@ def tools_of(index: "EvidenceGraphIndex") -> list[Callable[..., dict[str, Any]]]
         fields = ("code", "reason", "quote", "document")
         rejected = found["rejected"][:MOST_RESULTS]
         return {
-            "edges": [_cited(edge, _QUOTES) for edge in found["edges"]],
+            "edges": [_cited(edge, _QUOTES) for edge in found["edges"][:MOST_EDGES]],
+            "edges_left_out": len(found["edges"][MOST_EDGES:]),
             "rejected": [
                 {"claim": _spelled(r)} | {key: r[key] for key in fields} for r in rejected
             ],

@@ -15,7 +15,6 @@ from kg_llamaindex.derivation.copying import copy_over
 from kg_llamaindex.derivation.deriver import Deriver, Vectors, policy_of
 from kg_llamaindex.derivation.graph import document_key
 from kg_llamaindex.derivation.records import Settings
-from kg_llamaindex.errors import InputError
 from kg_llamaindex.ingestion import maintenance
 from kg_llamaindex.ingestion.estimate import Estimate, Estimator
 from kg_llamaindex.ingestion.intake import Sources
@@ -80,7 +79,8 @@ class Build:
 
     def run(self, progress: Progress) -> Report:
         """Add or replace the documents."""
-        self._check_budget()
+        for model in self._work.chat.transports if self._work.chat else ():
+            self._meter.require_price(model.name, model.price)
         settings, work, report = self._settings, self._work, progress.report
         how = (
             f"Extracting with {work.model} ({work.extractor.strategy}). " if work.extractor else ""
@@ -110,15 +110,6 @@ class Build:
             report.usage = self._meter.usage
             progress.emit("finished")
         return report
-
-    def _check_budget(self) -> None:
-        chat = self._work.chat
-        unpriced = [model.name for model in chat.transports if not model.price] if chat else []
-        if self._meter.max_cost is not None and not self._meter.price and unpriced:
-            raise InputError(
-                f"The price of {unpriced[0]} is not known, so a budget in dollars cannot be kept. "
-                "Give --price (price=), or a budget in tokens."
-            )
 
     def _ingest(self, target: Backend, progress: Progress) -> None:
         settings, setup, work, report = self._settings, self._setup, self._work, progress.report

@@ -17,13 +17,14 @@ from msgspec.structs import replace
 
 from kg_llamaindex.claims import Chunk, Failure, Source
 from kg_llamaindex.derivation.contract import Backend
+from kg_llamaindex.errors import StoppedError
 from kg_llamaindex.ingestion.hooks import hooked
 from kg_llamaindex.ingestion.planning import Plan, plan
 from kg_llamaindex.ingestion.progress import Progress
 from kg_llamaindex.ingestion.workers import ChunkWork
 from kg_llamaindex.ingestion.writing import BatchWriter, Prepared
 from kg_llamaindex.providers.chat import ReplyCache
-from kg_llamaindex.providers.usage import Meter, StoppedError
+from kg_llamaindex.providers.usage import Meter
 
 logger = logging.getLogger(__name__)
 T = TypeVar("T")

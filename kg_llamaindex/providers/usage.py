@@ -7,7 +7,7 @@ from typing import Any
 
 from llama_index.core.utils import get_tokenizer
 
-from kg_llamaindex.errors import KgError
+from kg_llamaindex.errors import InputError, StoppedError
 from kg_llamaindex.providers.prices import Price, cost, price_of
 
 
@@ -24,10 +24,6 @@ class Usage:
     output_tokens: int = 0
     embedding_tokens: int = 0
     cost: float | None = 0.0
-
-
-class StoppedError(KgError):
-    """The run is ending, so no further request is sent."""
 
 
 class Meter:
@@ -51,6 +47,14 @@ class Meter:
         self.max_cost, self.price = max_cost, price
         self._max_tokens = max_tokens
         self._lock = threading.Lock()
+
+    def require_price(self, model: str, price: Price | None) -> None:
+        """Raise if a budget in dollars could not be kept with this model."""
+        if self.max_cost is not None and not self.price and not price:
+            raise InputError(
+                f"The price of {model} is not known, so a budget in dollars cannot be kept. "
+                "Give --price (price=), or a budget in tokens."
+            )
 
     def admit(self) -> None:
         """Raise if no further request may be sent."""

@@ -34,11 +34,12 @@ def test_paths_count_from_the_file_and_resolve_calls_no_model_unasked(kg, server
         ("stor = 'x'", "nearest valid name is 'store'"),
         ("workers = 0", "workers in kg.toml: '0' is not a whole number"),
         ("llm = local", "not valid TOML"),
-        ("[store]\nx = 1", "one text or number"),
+        ("[kg]\nstore = 1", "top level"),
+        ("store = [1]", "one text or number"),
         ("api_key = 'sk-hidden'", "Secrets go in the environment"),
         (f"llm = {'[' * 5000}", "not valid TOML"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_mistake_in_the_file_is_named(kg, tmp_path, text, message):
     (tmp_path / "kg.toml").write_text(text)

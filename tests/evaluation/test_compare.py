@@ -5,14 +5,14 @@ import pytest
 from llama_index.core.indices.property_graph import SchemaLLMPathExtractor
 from llama_index.core.schema import TextNode
 
-from kg_llamaindex import Configuration, GraphSchema, InputError, ModelError
+from kg_llamaindex import Configuration, GraphSchema, InputError, KgError
 from kg_llamaindex.derivation import records
 from kg_llamaindex.evaluation.stock import Stock
 from kg_llamaindex.evaluation.verdicts import stock_verdicts
 from kg_llamaindex.providers.specs import open_llm
 from tests.support.graphs import built, exported, imported, record
 from tests.support.script import WordEmbedding, reader
-from tests.support.server import Completion, Fault
+from tests.support.server import NOT_JSON, Completion, Fault
 
 TEXT = "Microsoft has GitHub. Ada was born in Oslo. Ada tamed Smaug. Oslo is part of Norway."
 SAID = [
@@ -136,18 +136,19 @@ def test_gold_gives_scores_and_what_each_rule_removed():
     }
     assert loose["f1"]["value"] == 0.6667
     assert result.choice == "typed+rules"
-    assert "may be chance" in result.to_dict()["grounds"]
+    assert "too few to tell" in result.to_dict()["grounds"]
 
 
 def test_a_clear_lead_on_gold_changes_the_choice():
-    texts = {f"d{n}": f"Ada{n} tamed Smaug." for n in range(9)}
-    gold = [record(f"d{n}", "", (f"Ada{n}", "TAMED", "Smaug")) for n in range(9)]
+    texts = {f"d{n}": f"Ada{n} tamed Smaug." for n in range(10)}
+    gold = [record(f"d{n}", "", (f"Ada{n}", "TAMED", "Smaug")) for n in range(10)]
     assert built(**texts).compare(gold=gold).choice == "loose"
 
 
 def test_gold_aliases_and_symmetric_relations_match():
-    gold = record("d", "", ("Tessel Boats", "COMPETES_WITH", "Norvik"))
-    gold["entities"][0]["aliases"] = ["Tessel"]
+    fact = {"source": "Tessel Boats", "type": "COMPETES_WITH", "target": "Norvik"}
+    entities = [{"name": "Tessel Boats", "aliases": ["Tessel"]}]
+    gold = {"id": "d", "entities": entities, "relations": [fact]}
     found = columns(built(d="Norvik competes with Tessel.").compare(gold=[gold]))["typed"]["gold"]
     assert (found["right"], found["predicted"], found["expected"]) == (1, 1, 1)
 
@@ -212,7 +213,7 @@ def test_live_sends_the_stock_request_and_pays_once(server, store):
 
 def test_live_counts_a_reply_that_stock_cannot_read_and_retries_a_fault(server):
     index = built(options={"llm": "openai:m"}, d=STORY["b"])
-    faults = [Fault(500)]
+    faults = [Fault(500), NOT_JSON]
 
     def script(prompt):
         if "extracted paths" not in prompt:
@@ -228,13 +229,14 @@ def test_live_counts_a_reply_that_stock_cannot_read_and_retries_a_fault(server):
         (0, 2),
     ]
     assert "cut short" in found["strict"]["first_failure"]
+    assert sum("extracted paths" in prompt for prompt in server.prompts) == 4
 
 
 def test_a_budget_stops_a_live_run_and_loses_nothing(server):
     server.script = both_kinds
     index = built(options={"llm": "openai:m", "num_workers": 1}, **STORY)
     server.requests.clear()
-    with pytest.raises(ModelError, match="budget"):
+    with pytest.raises(KgError, match="budget"):
         index.compare(live=True, max_tokens=1)
     assert len(server.requests) == 1
     index.compare(live=True)
@@ -257,3 +259,26 @@ def test_the_command_adds_configurations_and_writes_a_report(kg, server, tmp_pat
     assert live.out.startswith("Live: ")
     assert [body["model"] for body in server.requests] == ["a", "a", "a", "b"]
     assert "store itself" in kg("compare", "--html", "kg.db").err
+
+
+def test_a_live_run_that_dies_between_two_passes_keeps_the_first(server):
+    index = built(options={"llm": "openai:m", "strategy": "two-pass"}, d=STORY["b"])
+    server.script = lambda p: Fault(402) if "Entities, by id" in p else both_kinds(p)
+    with pytest.raises(KgError, match="quota"):
+        index.compare(live=True)
+    server.script, server.requests = both_kinds, []
+    index.compare(live=True)
+    assert ["Entities, by id" in prompt for prompt in server.prompts] == [True]
+
+
+def test_gold_may_name_files_by_path_and_a_budget_in_dollars_needs_a_price(kg, server, tmp_path):
+    (tmp_path / "a.txt").write_text(STORY["a"])
+    (tmp_path / "gold.jsonl").write_text(json.dumps(GOLD[0] | {"id": "a.txt"}))
+    kg("build", "a.txt")
+    assert json.loads(kg("compare", "--gold", "gold.jsonl", "--json").out)["gold_documents"] == 1
+    server.script, live = (
+        both_kinds,
+        ("compare", "--live", "--llm", "openai:m", "--max-cost", ".01"),
+    )
+    assert "--price" in kg(*live).err
+    assert kg(*live, "--price", 1000, 1000).status == 3

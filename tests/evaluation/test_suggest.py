@@ -1,6 +1,7 @@
 import pytest
 
-from kg_llamaindex import GraphSchema, InputError
+from kg_llamaindex import GraphSchema, InputError, SQLiteStore
+from kg_llamaindex.evaluation.live import Asking
 from kg_llamaindex.evaluation.sketching import Sketch
 from kg_llamaindex.providers.chat import Chat
 from kg_llamaindex.providers.usage import Meter
@@ -64,7 +65,11 @@ def test_text_without_facts_is_refused():
 
 def test_a_small_model_is_asked_for_names_and_the_text_gives_the_relation():
     chat = Chat(ScriptedLLM(script="Norvik (company); Bergen (city); Oslo (city)"))
-    said = Sketch(chat).extract("Norvik is based in Bergen, not Oslo.", "", Meter())
+    said = Sketch(chat).extract(
+        "Norvik is based in Bergen, not Oslo.",
+        "",
+        Asking(Meter(), SQLiteStore(":memory:")._backend.replies, "d"),
+    )
     assert [mention.type for mention in said.mentions] == ["COMPANY", "CITY", "CITY"]
     assert [(c.source, c.type, c.target) for c in said.claims] == [(0, "based in", 1)]
 
