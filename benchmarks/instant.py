@@ -7,7 +7,12 @@ from zlib import crc32
 import numpy as np
 from corpus import VERBS
 from llama_index.core.base.embeddings.base import BaseEmbedding
-from llama_index.core.llms import CompletionResponse, CustomLLM, LLMMetadata
+from llama_index.core.llms import (
+    ChatMessage,
+    ChatResponse,
+    CustomLLM,
+    LLMMetadata,
+)
 
 DIMENSIONS = 384
 _FACT = re.compile(rf"([A-Z]\w+(?: [A-Z]\w+)?) ({'|'.join(VERBS)}) (\w+(?: \w+)?),")
@@ -52,13 +57,18 @@ class InstantLLM(CustomLLM):
     def metadata(self):
         return LLMMetadata(model_name="instant", context_window=100_000)
 
+    def chat(self, messages, **options):
+        text = our_reply(facts_in(messages[-1].content))
+        usage = {"prompt_tokens": 2000, "completion_tokens": len(text) // 4}
+        return ChatResponse(
+            message=ChatMessage(role="assistant", content=text), raw={"usage": usage}
+        )
+
     def complete(self, prompt, formatted=False, **options):
-        text = our_reply(facts_in(prompt.rpartition("user: ")[2]))
-        usage = {"prompt_tokens": len(prompt) // 4, "completion_tokens": len(text) // 4}
-        return CompletionResponse(text=text, raw={"usage": usage})
+        raise NotImplementedError
 
     def stream_complete(self, prompt, formatted=False, **options):
-        yield self.complete(prompt)
+        raise NotImplementedError
 
     async def astructured_predict(self, output_cls, prompt, text, **options):
         """Stock's way in. It is spared making a prompt and searching the reply for JSON."""

@@ -8,8 +8,8 @@ from kg_llamaindex.cli import terminal
 from kg_llamaindex.cli.main import COULD_NOT_RUN, DONE
 from kg_llamaindex.cli.opening import language_model, store_at
 from kg_llamaindex.derivation import records
-from kg_llamaindex.derivation.deriver import check_size
 from kg_llamaindex.derivation.records import Settings
+from kg_llamaindex.derivation.vectors import check_size
 from kg_llamaindex.errors import KgError, ModelError, ReplyError, StoreError
 from kg_llamaindex.extraction.json_reply import read_listing
 from kg_llamaindex.ingestion.setup import Setup

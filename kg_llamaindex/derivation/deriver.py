@@ -1,8 +1,7 @@
 """Brings the graph up to date with changed documents, inside one transaction."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import islice
 
@@ -16,10 +15,10 @@ from kg_llamaindex.derivation.graph import Entity, document_of
 from kg_llamaindex.derivation.projection import Projection, entity_key, project
 from kg_llamaindex.derivation.reading import Reading, enrolled, header_of, read, version_of
 from kg_llamaindex.derivation.records import Ledger, Settings
-from kg_llamaindex.errors import InputError, StoreError
+from kg_llamaindex.derivation.vectors import Vectors, check_size
+from kg_llamaindex.errors import StoreError
 from kg_llamaindex.grounding.names import lookup_key
 from kg_llamaindex.keys import digest
-from kg_llamaindex.providers.embedder import Vector
 from kg_llamaindex.resolution.decisions import Decision
 from kg_llamaindex.resolution.refs import Ref, scope_of, split
 from kg_llamaindex.resolution.registry import Entry, Registry, tally
@@ -27,26 +26,6 @@ from kg_llamaindex.rules.candidate import Rule
 from kg_llamaindex.rules.judge import Policy, rule_name
 
 _BATCH = 200
-
-
-@dataclass(frozen=True)
-class Vectors:
-    """Embeddings for a write: of passages by key, and of entities by the name of a mention.
-
-    A new entity that has none may `inherit` that of the one its mentions left, or else gets one
-    from `embed`.
-    """
-
-    passages: Mapping[str, Vector] = field(default_factory=dict)
-    names: Mapping[str, Vector] = field(default_factory=dict)
-    embed: Callable[[Sequence[str]], Sequence[Vector]] | None = None
-    inherit: bool = True
-
-    @property
-    def dimensions(self) -> int | None:
-        """The size of the vectors, if there are any."""
-        first = next(iter(self.passages.values() or self.names.values()), None)
-        return None if first is None else len(first)
 
 
 def policy_of(settings: Settings, functions: Sequence[Rule]) -> Policy:
@@ -190,7 +169,8 @@ class Deriver:
         for projection in new.values():
             counts.update(projection.ledger.counts)
         counts["accepted"] = sum_edges(writer, changes, before, after, schema, kept)
-        self._embed_entities(changes, old, new, names)
+        if self.settings.dimensions or self._vectors.dimensions:
+            self._vectors.give(writer, changes, old, new, names)
         self.check_sizes(changes)
         self._count(changes, before, ledgers)
         if summaries.EVER_KEPT in self._totals:
@@ -223,35 +203,6 @@ class Deriver:
                 (p, e) for p, keys in these.items() for e in keys if e not in those.get(p, ())
             ]
 
-    def _embed_entities(
-        self,
-        changes: Changes,
-        old: Mapping[str, Ledger],
-        new: Mapping[str, Projection],
-        names: Mapping[str, Mapping[Ref, str]],
-    ) -> None:
-        """Give a new entity its name's vector, or that of the entity that its mentions left."""
-        wanting = {entity.key: entity for entity in changes.new_entities}
-        former: dict[str, str] = {}
-        for document, projection in new.items():
-            for ref, key in projection.ledger.refs.items():
-                if key in wanting and names[document][ref] in self._vectors.names:
-                    changes.entity_vectors[key] = self._vectors.names[names[document][ref]]
-                    del wanting[key]
-                elif self._vectors.inherit and document in old and ref in old[document].refs:
-                    former[key] = old[document].refs[ref]
-        if not self.settings.dimensions and not self._vectors.dimensions:
-            return
-        former = {key: previous for key, previous in former.items() if key in wanting}
-        inherited = self._writer.vectors("entity", set(former.values())) if former else {}
-        for key, previous in former.items():
-            if previous in inherited:
-                changes.entity_vectors[key] = inherited[previous]
-                del wanting[key]
-        if wanting and self._vectors.embed:
-            vectors = self._vectors.embed([entity.name for entity in wanting.values()])
-            changes.entity_vectors |= dict(zip(wanting, vectors, strict=bool(vectors)))
-
     def check_sizes(self, changes: Changes) -> None:
         """Refuse vectors of another size than the namespace's, which the first one sets."""
         for vectors in (changes.passage_vectors, changes.entity_vectors):
@@ -269,15 +220,6 @@ class Deriver:
         tally(self._totals, "entities", len(changes.new_entities) - len(changes.deleted_entities))
         tally(self._totals, "edges", len(changes.new_edges) - len(changes.deleted_edges))
         records.TOTALS.put(changes, "", self._totals)
-
-
-def check_size(size: int, settings: Settings) -> None:
-    """Refuse a vector that cannot be compared with the namespace's."""
-    if settings.dimensions not in (None, size):
-        raise InputError(
-            f"A vector has {size} dimensions, and this namespace's have {settings.dimensions}. "
-            "Use the embedding model that built it, another namespace, or rebuild."
-        )
 
 
 def _name_keys(old: Iterable[Ledger], new: Iterable[Reading]) -> set[str]:

@@ -11,7 +11,8 @@ from kg_llamaindex.curation.duplicates import Duplicates, Resolution
 from kg_llamaindex.curation.settling import settle
 from kg_llamaindex.derivation import deciding, records
 from kg_llamaindex.derivation.contract import Reader, Writer
-from kg_llamaindex.derivation.deriver import Deriver, Vectors
+from kg_llamaindex.derivation.deriver import Deriver
+from kg_llamaindex.derivation.vectors import Vectors
 from kg_llamaindex.errors import StoppedError
 from kg_llamaindex.index.core import IndexCore
 from kg_llamaindex.providers.chat import Chat

@@ -12,9 +12,10 @@ from kg_llamaindex.claims import Failure, Source
 from kg_llamaindex.derivation import records
 from kg_llamaindex.derivation.contract import Backend, Reader, Writer
 from kg_llamaindex.derivation.copying import copy_over
-from kg_llamaindex.derivation.deriver import Deriver, Vectors, policy_of
+from kg_llamaindex.derivation.deriver import Deriver, policy_of
 from kg_llamaindex.derivation.graph import document_key
 from kg_llamaindex.derivation.records import Settings
+from kg_llamaindex.derivation.vectors import Vectors
 from kg_llamaindex.ingestion import maintenance
 from kg_llamaindex.ingestion.estimate import Estimate, Estimator
 from kg_llamaindex.ingestion.intake import Sources

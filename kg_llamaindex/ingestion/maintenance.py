@@ -10,10 +10,11 @@ from msgspec.structs import replace
 from kg_llamaindex.derivation import records
 from kg_llamaindex.derivation.contract import Backend, Changes, Reader, Writer
 from kg_llamaindex.derivation.curation import PENDING_REPLIES
-from kg_llamaindex.derivation.deriver import Deriver, Vectors
+from kg_llamaindex.derivation.deriver import Deriver
 from kg_llamaindex.derivation.graph import EdgeId, Entity, document_key
 from kg_llamaindex.derivation.lookup import parts_of
 from kg_llamaindex.derivation.records import Settings
+from kg_llamaindex.derivation.vectors import Vectors
 from kg_llamaindex.errors import StoreError
 from kg_llamaindex.providers.embedder import Vector
 from kg_llamaindex.rules.candidate import Rule

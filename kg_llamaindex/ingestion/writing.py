@@ -9,10 +9,11 @@ from msgspec.structs import replace
 
 from kg_llamaindex.claims import Source
 from kg_llamaindex.derivation.contract import Backend, Reader, Writer
-from kg_llamaindex.derivation.deriver import Deriver, Vectors, name_entries, policy_of
+from kg_llamaindex.derivation.deriver import Deriver, name_entries, policy_of
 from kg_llamaindex.derivation.graph import document_key, passage_key
 from kg_llamaindex.derivation.reading import Reading, read
 from kg_llamaindex.derivation.records import HEADERS, Settings
+from kg_llamaindex.derivation.vectors import Vectors
 from kg_llamaindex.errors import StoreError
 from kg_llamaindex.ingestion.stages import Stages
 from kg_llamaindex.providers.embedder import Embedder, Vector

@@ -12,11 +12,11 @@ from llama_index.core.vector_stores.types import MetadataFilters
 
 from kg_llamaindex.derivation import records
 from kg_llamaindex.derivation.contract import Reader
-from kg_llamaindex.derivation.deriver import check_size
 from kg_llamaindex.derivation.graph import Entity, Passage, document_of
 from kg_llamaindex.derivation.lookup import ends_of
 from kg_llamaindex.derivation.reading import page_at
 from kg_llamaindex.derivation.records import Header
+from kg_llamaindex.derivation.vectors import check_size
 from kg_llamaindex.documents.storable import storable_text
 from kg_llamaindex.errors import InputError
 from kg_llamaindex.ingestion.setup import Setup

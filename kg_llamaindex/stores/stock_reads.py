@@ -13,9 +13,9 @@ from llama_index.core.vector_stores.utils import build_metadata_filter_fn
 from kg_llamaindex.claims import MANUAL_SOURCE
 from kg_llamaindex.derivation import records
 from kg_llamaindex.derivation.contract import Reader
-from kg_llamaindex.derivation.deriver import check_size
 from kg_llamaindex.derivation.graph import Edge, EdgeId, Entity, passage_key
 from kg_llamaindex.derivation.lookup import find_entities, find_passages
+from kg_llamaindex.derivation.vectors import check_size
 from kg_llamaindex.errors import InputError
 from kg_llamaindex.providers.embedder import unit
 from kg_llamaindex.schema.spelling import type_key

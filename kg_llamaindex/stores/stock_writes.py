@@ -16,11 +16,12 @@ from msgspec.structs import replace
 from kg_llamaindex.claims import MANUAL_SOURCE, Chunk, Claim, Extraction, Mention, Source
 from kg_llamaindex.derivation import records
 from kg_llamaindex.derivation.contract import Changes, Writer
-from kg_llamaindex.derivation.deriver import Deriver, Vectors
+from kg_llamaindex.derivation.deriver import Deriver
 from kg_llamaindex.derivation.graph import document_key, document_of, passage_key
 from kg_llamaindex.derivation.lookup import find_entities, find_passages, parts_of
 from kg_llamaindex.derivation.reading import read
 from kg_llamaindex.derivation.records import Inference
+from kg_llamaindex.derivation.vectors import Vectors
 from kg_llamaindex.documents.sources import new_source
 from kg_llamaindex.documents.storable import MAX_DOCUMENT_LENGTH
 from kg_llamaindex.errors import InputError
