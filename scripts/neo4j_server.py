@@ -62,6 +62,7 @@ class Server:
     home: Path
     port: int
     version: str = DEFAULT_VERSION
+    is_short_lived: bool = False
     process: "subprocess.Popen[bytes] | None" = None
 
     @property
@@ -79,7 +80,9 @@ class Server:
         if self._listens():
             raise RuntimeError(f"Port {self.port} is taken. Stop what uses it, or choose another.")
         main = "Neo4jCommunity" if is_calendar else "CommunityEntryPoint"
-        command = [java, "-Xmx2g", "-cp", f"{libraries}/*", f"org.neo4j.server.{main}"]
+        # The optimising compiler and a parallel collector cost more than a short run gets back.
+        frugal = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"] if self.is_short_lived else []
+        command = [java, "-Xmx2g", *frugal, "-cp", f"{libraries}/*", f"org.neo4j.server.{main}"]
         command += [f"--home-dir={self.home}", f"--config-dir={self.home / 'conf'}"]
         with (self.home / "output.log").open("ab") as log:
             self.process = subprocess.Popen(command, stdout=log, stderr=log, start_new_session=True)

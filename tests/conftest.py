@@ -70,7 +70,7 @@ def kg(capsys):
 
 def _started(home):
     version = os.environ.get("NEO4J_VERSION", neo4j_server.DEFAULT_VERSION)
-    running = neo4j_server.Server(home, neo4j_server.free_port(), version)
+    running = neo4j_server.Server(home, neo4j_server.free_port(), version, is_short_lived=True)
     try:
         running.start()
     except neo4j_server.MissingToolError as error:
@@ -102,13 +102,27 @@ def neo4j(tmp_path_factory):
         running.kill()
 
 
+@pytest.fixture(scope="session")
+def namespaces(neo4j):
+    """Those that the tests have used, by short name. They are dropped at the end."""
+    used = {}
+    yield used
+    for namespace in used.values():
+        with Neo4jStore(**neo4j, namespace=namespace) as store:
+            store.drop()
+
+
 @pytest.fixture
-def open_neo4j(neo4j):
-    """Open a namespace that is this test's own, and is dropped after it."""
-    own, opened = f"test-{secrets.token_hex(6)}", []
+def open_neo4j(neo4j, namespaces):
+    """Open a namespace that is empty when the test starts.
+
+    Its indexes stay for the next test, as each new index makes the server plan every query again.
+    """
+    opened = []
 
     def open_(name="main", **options):
-        opened.append(Neo4jStore(**neo4j, namespace=f"{own}-{name}", **options))
+        namespace = namespaces.setdefault(name, f"test-{secrets.token_hex(6)}-{name}")
+        opened.append(Neo4jStore(**neo4j, namespace=namespace, **options))
         return opened[-1]
 
     yield open_
@@ -116,6 +130,7 @@ def open_neo4j(neo4j):
         store.close()
     for namespace in {store.namespace for store in opened}:
         with Neo4jStore(**neo4j, namespace=namespace) as store:
+            store._backend._drop_indexes = lambda keep: None
             store.drop()
 
 

@@ -1,6 +1,5 @@
 """kg build and kg import."""
 
-import os
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -32,8 +31,6 @@ def build(options: Namespace) -> int:
     run: dict[str, Any] = {"prune": options.prune and (root or True), "rebuild": options.rebuild}
     if isinstance(options.ray, str) and Path(options.ray).exists():
         raise InputError(f"--ray took {options.ray} for an address. Put --ray after the paths.")
-    if options.ray:
-        os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     run["price"] = options.price and tuple(options.price)
     if options.dry_run:
         with open_index(options, create=True, known_entities=known) as index:

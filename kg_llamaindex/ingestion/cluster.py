@@ -7,11 +7,13 @@ import logging
 import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from functools import cache
 from itertools import cycle
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+from unittest.mock import patch
 
 import ray
 from llama_index.core.schema import Document
@@ -47,11 +49,9 @@ class RayStages(Stages):
     def __init__(self, address: str | None) -> None:
         self._is_ours = not ray.is_initialized()
         if self._is_ours:
-            local = {} if address else {"include_dashboard": False}
             try:
-                ray.init(
-                    address or "local", logging_level=logging.ERROR, log_to_driver=False, **local
-                )
+                with nullcontext() if address else _kept_to_this_machine():
+                    ray.init(address or "local", logging_level=logging.ERROR, log_to_driver=False)
             except (ConnectionError, ValueError) as error:
                 raise InputError(
                     f"Cannot reach Ray at {address}: {error} Check the address, or leave it out."
@@ -117,6 +117,22 @@ class RayStages(Stages):
         return list(
             map(_result, [self._task.remote(work, part, shared) for part in batches(items, size)])
         )
+
+
+@contextmanager
+def _kept_to_this_machine() -> Iterator[None]:
+    """Make the Ray that starts meanwhile listen on loopback, and call nobody.
+
+    Even with no dashboard and reporting off, its API server asks the clouds' metadata addresses
+    where it runs, and tells Ray's makers that reporting is off. No option leaves that server out.
+    """
+    settings = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+    with (
+        patch.dict("os.environ", settings),
+        patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
+        patch("ray._private.node.Node.start_api_server"),
+    ):
+        yield
 
 
 def _result(reference: Any) -> Any:

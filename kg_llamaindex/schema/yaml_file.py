@@ -47,6 +47,8 @@ class SchemaFile:
             self._refuse_deep_nesting(text)
             root = yaml.compose(text, Loader=_LOADER)
         except yaml.YAMLError as error:
+            if "nesting depth" in str(error):  # The C parser reads ahead, and has a limit too.
+                raise self._too_large() from None
             mark = getattr(error, "problem_mark", None)
             where = f"{path}:{mark.line + 1}:{mark.column + 1}" if mark else str(path)
             raise SchemaError(

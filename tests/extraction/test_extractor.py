@@ -192,7 +192,8 @@ def test_two_pass_asks_for_relations_among_exactly_the_entities_found():
 
 def test_known_entities_replace_the_first_pass():
     llm = ScriptedLLM(script=json.dumps({"relations": [GOOD]}))
-    known = [{"name": "Zed", "type": "PERSON"}, *ENTITIES]
+    typed = {"Zed": "PERSON", "Ada Lund": "PERSON", "Norvik": "ORGANIZATION"}
+    known = [{"name": name, "type": kind} for name, kind in typed.items()]
     [node] = TypedPathExtractor(llm, known_entities=known)([TextNode(text=TEXT)])
     assert [item.source_id for item in node.metadata["relations"]] == ["Ada Lund"]
     assert len(llm.prompts) == 1

@@ -15,6 +15,25 @@ from tests.support.script import Gauge, ScriptedLLM
 from tests.support.server import Fault
 
 WORKERS = 3
+WORKER_TITLES = ("ray::IDLE", "ray::_Caller", "ray::_caught")
+# Runs first in every Python process of the build, Ray's own included.
+LOOPBACK_ONLY = """
+import sys
+
+def guard(event, arguments):
+    if event == "socket.getaddrinfo":
+        host = arguments[0]
+    elif event in ("socket.connect", "socket.sendto") and isinstance(arguments[1], tuple):
+        host = arguments[1][0]
+    else:
+        return
+    if host not in (None, "localhost", "127.0.0.1", "::1"):
+        with open({log!r}, "a") as log:
+            print(host, file=log)
+        raise OSError("This test allows loopback only.")
+
+sys.addaudithook(guard)
+"""
 
 
 def test_the_export_equals_the_single_process_one_though_workers_are_killed(
@@ -37,20 +56,23 @@ def test_the_export_equals_the_single_process_one_though_workers_are_killed(
             killed.extend(
                 p
                 for p in psutil.Process(run.pid).children(recursive=True)
-                if title(p).startswith("ray::")
+                if title(p).startswith(WORKER_TITLES)
             )
             for process in killed:
                 process.kill()
         return gauge(prompt) if len(server.requests) != 5 else Fault(429)
 
     server.script, server.requests, server.embedded = script, [], []
-    monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+    (strays := tmp_path / "strays").touch()
+    (tmp_path / "sitecustomize.py").write_text(LOOPBACK_ONLY.format(log=str(strays)))
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     command = [sys.executable, "-m", "kg_llamaindex", *build, "--store", "ray.db", "--ray"]
     run = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
     out, err = run.communicate(timeout=240)
 
     assert run.returncode == 3, err
     assert killed
+    assert strays.read_text() == ""
     assert kg("export", "--store", "ray.db").out == kg("export", "--store", "alone.db").out
     assert json.loads(out)["failures"] == alone["failures"]
     assert gauge.most == WORKERS
