@@ -24,6 +24,8 @@ from kg_llamaindex.schema.spelling import in_words
 THRESHOLD = 0.6
 UNWORDED = 0.1
 """What a candidate loses if the sentence has none of its relation's words."""
+_HALF_WORDED = 0.07
+"""What it loses to its rivals if the sentence has only some, as "leader" for LEADER_TITLE."""
 MAX_CANDIDATES = 16
 """For one sentence. Those whose ends stand closest to the relation's words are asked first."""
 
@@ -42,7 +44,7 @@ class _Candidate(NamedTuple):
     source: int
     type: str
     target: int
-    is_worded: bool
+    loss: float
 
 
 def weighing(text: str, statement: str) -> Request:
@@ -92,10 +94,10 @@ class Scored:
         mentions, types = [name.mention for name in names], [name.types for name in names]
         candidates = sorted(self._candidates(sentence, names))
         scores = []
-        for _, source, label, target, is_worded in candidates[:MAX_CANDIDATES]:
+        for _, source, label, target, loss in candidates[:MAX_CANDIDATES]:
             statement = self._schema.statement(mentions[source].name, label, mentions[target].name)
             score = ask(weighing(passage, statement), Reply.probability_of_yes)
-            scores.append((score, 0 if is_worded else UNWORDED, source, label, target))
+            scores.append((score, loss, source, label, target))
         claims, best = [], dict[frozenset[int], str]()
         for score, loss, source, label, target in sorted(scores, key=lambda row: row[1] - row[0]):
             if score < _WORTH_RECORDING:
@@ -103,7 +105,7 @@ class Scored:
             ends, relation = (mentions[source], mentions[target]), self._schema.relation(label)
             pair, defect = frozenset((source, target)), None
             cues = relation.cues or in_words(label).split()[:1]
-            if score < (least := round(THRESHOLD + loss, 2)):
+            if score < (least := round(THRESHOLD + (loss if loss == UNWORDED else 0), 2)):
                 defect = Objection(Code.LOW_CONFIDENCE, f"P(yes) is {score}, under {least}.")
             elif objection := denial(sentence, cues, *ends, hypotheticals=False):
                 defect = objection
@@ -128,6 +130,7 @@ class Scored:
             cues = self._cues(sentence, label)
             if relation.cues and not cues:
                 continue
+            lack = 0 if relation.cues or _has_all_words(sentence, label) else _HALF_WORDED
             asks_when = bool(_ASKS_WHEN.search(in_words(label)))
             for source, target in permutations(range(len(names)), 2):
                 (one, ones, from_date), (other, others, to_date) = names[source], names[target]
@@ -150,8 +153,8 @@ class Scored:
                 unworded = len(sentence) * (1 if relation.target or to_date else 2) + abs(
                     here - there
                 )
-                is_worded = bool(cues) or (asks_when and to_date)
-                yield _Candidate(min(spread, default=unworded), source, label, target, is_worded)
+                loss = lack if cues or (asks_when and to_date) else UNWORDED
+                yield _Candidate(min(spread, default=unworded), source, label, target, loss)
 
     def _cues(self, sentence: str, label: str) -> list[int]:
         """Return where the relation's cues stand or, if it has none, the words that state it."""
@@ -163,6 +166,11 @@ class Scored:
         starts = {word[:_SHARED_START] for word in wording if len(word) >= _SHARED_START}
         spelled = re.finditer(r"\w+", sentence.lower())
         return found + [word.start() for word in spelled if word[0][:_SHARED_START] in starts]
+
+
+def _has_all_words(sentence: str, label: str) -> bool:
+    starts = {word[:_SHARED_START] for word in terms(sentence)}
+    return all(word[:_SHARED_START] in starts for word in terms(in_words(label)))
 
 
 def _fitting(

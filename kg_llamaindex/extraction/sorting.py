@@ -61,9 +61,7 @@ class Sorter:
         alike = [name for name in self._types if own and class_of(name) == own]
         broad = [name for name in alike if _head(name) in _BROAD]
         if named:
-            return list(
-                dict.fromkeys(named + (alike if _head(kind) in _BROAD and not exact else broad))
-            )
+            return list(dict.fromkeys(named + (alike if _head(kind) in _BROAD else broad)))
         described = [self._described[term] for term in terms(kind) if term in self._described]
         return list(dict.fromkeys(described[-1:] + broad + alike))
 

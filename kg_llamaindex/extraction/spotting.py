@@ -6,14 +6,14 @@ well when it lists names with their kinds in its own words, so the kinds are map
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from kg_llamaindex.claims import Mention
+from kg_llamaindex.claims import Mention, Span
 from kg_llamaindex.errors import ReplyError
 from kg_llamaindex.extraction.items import read_mention
 from kg_llamaindex.extraction.sorting import Sorter, class_of
-from kg_llamaindex.grounding.names import Kind, kind_of
+from kg_llamaindex.grounding.names import TITLES, Kind, kind_of
 from kg_llamaindex.grounding.naming import find_name
 from kg_llamaindex.grounding.references import is_description
 from kg_llamaindex.grounding.words import STOP_WORDS, UNSPACED
@@ -91,9 +91,10 @@ class Spotter:
         """Return the entities that stand in the sentence, in its order."""
         flat = " ".join(sentence.split())
         found: dict[str, tuple[int, Spotted]] = {}
-        for written, kind in ask(self.request(sentence), _read_names):
-            bare = _bare(written, kind)
-            place = find_name(flat, bare) or find_name(flat.lower(), bare.lower())
+        listed = ask(self.request(sentence), _read_names)
+        places = [_place(flat, _bare(written, kind)) for written, kind in listed]
+        for (_, kind), cut in zip(listed, places, strict=True):
+            place = cut and _completed(flat, cut, kind, filter(None, places))
             name = flat[place[0] : place[1]] if place else ""
             if not place or name in found or name.lower() in STOP_WORDS or is_description(name):
                 continue
@@ -125,12 +126,31 @@ class Spotter:
 
 
 def _bare(name: str, kind: str) -> str:
-    """Take the kind off a name, as in "the song Mermaid", and the verb off a date."""
+    """Take the kind off a name, as in "the song Mermaid", and the verb off a date or a place."""
     if name.islower():
         return name
-    if class_of(kind) == "date":
+    if class_of(kind) in ("date", "place"):
         return re.sub(r"^(?:[a-z]+ )+", "", name)
     return name.removeprefix("the ").removeprefix(f"{kind} ").removesuffix(f" {kind}")
+
+
+def _place(sentence: str, name: str) -> Span | None:
+    return find_name(sentence, name) or find_name(sentence.lower(), name.lower())
+
+
+def _completed(sentence: str, place: Span, kind: str, others: Iterable[Span]) -> Span:
+    """The model often gives a surname alone. Add the capitalised words that lead up to it."""
+    start, end = place
+    if class_of(kind) != "person" or " " in sentence[start:end]:
+        return place
+    free = max((stop for _, stop in others if stop <= start), default=0)
+    # A sentence's first word has a capital whatever it is.
+    for word in reversed(sentence[free:start].split(" ")[1:-1][-2:]):
+        is_name = word.isalpha() and word.istitle() and word.lower() not in TITLES
+        if not is_name or not sentence[:start].endswith(f"{word} "):
+            break
+        start -= len(word) + 1
+    return start, end
 
 
 def _grammar(sentence: str) -> str | None:

@@ -1,3 +1,4 @@
+from kg_llamaindex import GraphSchema
 import math
 import re
 
@@ -8,7 +9,7 @@ from tests.support.server import Completion
 KINDS = {"Ada Lund": "founder", "Norvik": "company", "Tessel": "company", "Oslo": "city"}
 
 
-def build(server, text, scores, kinds=KINDS):
+def build(server, text, scores, kinds=KINDS, **options):
     def script(prompt):
         if statement := re.search(r"say that (.*)\? Answer", prompt):
             yes = scores.get(statement[1], 0.1)
@@ -23,7 +24,7 @@ def build(server, text, scores, kinds=KINDS):
         )
 
     server.script = script
-    return built(options={"llm": "openai:small", "strategy": "scored"}, d=text)
+    return built(options={"llm": "openai:small", "strategy": "scored", **options}, d=text)
 
 
 def test_confidence_is_the_share_of_yes_and_only_allowed_pairs_are_asked(server):
@@ -65,3 +66,22 @@ def test_what_the_cap_cuts_is_reported(server):
     index = build(server, f"{', '.join(firms)} bought each other.", {}, firms)
     assert len(server.requests) == 1 + MAX_CANDIDATES
     assert f"{30 - MAX_CANDIDATES} of 30 candidates" in index.last_report.losses[0]
+
+
+def test_a_surname_is_completed_and_a_place_loses_its_verb(server):
+    kinds = {"Lund": "person", "born in Oslo": "city", "Norvik": "company"}
+    index = build(server, "Later President Ada Lund, born in Oslo, left Norvik.", {}, kinds)
+    assert [row["name"] for row in rows(index, "entity")] == ["Ada Lund", "Norvik", "Oslo"]
+
+
+def test_a_person_may_be_of_a_narrower_type_and_the_relation_that_is_worded_wins(server):
+    ends = {"source": ["ATHLETE"], "target": ["CLUB"]}
+    schema = GraphSchema(
+        name="sport",
+        entities=["PERSON", "ATHLETE", "CLUB"],
+        relations={"CLUB": ends, "YOUTH_CLUB": ends},
+    )
+    scores = {"the club of Ada is Brann": 0.7, "the youth club of Ada is Brann": 0.75}
+    kinds = {"Ada": "person", "Brann": "club"}
+    index = build(server, "Ada joined the club Brann.", scores, kinds, schema=schema)
+    assert facts(index) == {("Ada", "CLUB", "Brann")}
