@@ -7,9 +7,7 @@ import networkx
 def draw(graph, highlight=()):
     """Colour the entities by type, and the edges with these ids in red."""
     graph = graph.subgraph(node for node, degree in graph.degree if degree)
-    places = networkx.spring_layout(
-        graph, pos=networkx.circular_layout(graph), iterations=500, seed=1
-    )
+    places = networkx.spring_layout(networkx.Graph(graph), iterations=500, seed=3)
     kinds = [str(kind) for _, kind in graph.nodes(data="type")]
     _, axes = plt.subplots(figsize=(10, 6))
     networkx.draw_networkx(

@@ -1,5 +1,6 @@
 """The three things that curation asks a model, and how its replies are read."""
 
+import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -161,12 +162,12 @@ class Questions:
         found: dict[str, Any] = {
             k: _cut(text_of(item.get(k)), _LENGTHS[k]) for k in ("label", "time_span")
         }
+        if found["label"] in ("label", "time_span", "strength"):
+            self._skip(f"The label {found.pop('label')!r} only repeats the question.")
         if found["time_span"] and not names(quotes, found["time_span"]):
             self._skip(f"The quotes do not give the time span {found.pop('time_span')!r}.")
-        if (
-            type(strength := _STRENGTH.fit(item.get("strength"))) in (int, float)
-            and strength == strength
-        ):
+        strength = _STRENGTH.fit(item.get("strength"))
+        if type(strength) in (int, float) and not math.isnan(strength):
             found["strength"] = round(max(0, min(100, strength)))
         return {key: value for key, value in found.items() if value != ""}
 

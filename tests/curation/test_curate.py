@@ -1,3 +1,4 @@
+import re
 import json
 import re
 
@@ -227,3 +228,12 @@ def test_an_empty_reply_is_a_failure_and_new_hooks_keep_what_was_written():
     assert len(report.failures) == 1
     before = exported(index)
     assert exported(built("kg.db", {"hooks": [hook]}, **TEXTS)) == before
+
+
+def test_a_label_that_repeats_a_field_name_is_skipped():
+    def echoing(prompt):
+        return re.sub(r'"label": "[^"]*"', '"label": "time_span"', curator(prompt))
+
+    index, report = curated(script=echoing)
+    assert not any("label" in edge["properties"] for edge in rows(index, "edge"))
+    assert any("repeats the question" in line for line in report.skipped)
