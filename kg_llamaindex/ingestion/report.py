@@ -12,7 +12,7 @@ from kg_llamaindex.providers.usage import Usage
 _ADVICE = {
     Code.INVALID_TYPE: "The schema lacks the types that the text calls for. Try --schema open.",
     Code.MISSING_EVIDENCE: "The text does not name what was claimed of it.",
-    Code.LOW_CONFIDENCE: "Lower min_confidence, or use a stronger model.",
+    Code.LOW_CONFIDENCE: "Use a stronger model, or lower any min_confidence rule.",
     Code.PATTERN_NOT_ALLOWED: "The schema's patterns do not cover these facts.",
     Code.MALFORMED_ITEM: "The relations lack fields that they need.",
 }
