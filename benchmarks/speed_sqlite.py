@@ -61,6 +61,13 @@ def build_stock(folder, chunks):
     return {"seconds": seconds}
 
 
+def build_stock_seldom_collecting(folder, chunks):
+    from kg_llamaindex.collector import seldom_collecting
+
+    with seldom_collecting():
+        return build_stock(folder, chunks)
+
+
 def answer(side, folder, question):
     if side == "ours":
         retriever = ours(folder).as_retriever()
@@ -109,12 +116,18 @@ def updates(folder, chunks):
 
 
 def beside_stock(folder, chunks=5000):
-    stock, own = (in_new_process(build, folder, chunks) for build in (build_stock, build_ours))
-    yield (
-        f"Build {chunks:,} chunks ({own['entities']:,} entities, {own['edges']:,} edges)",
-        *(f"{run['seconds']:.1f} s, {run['megabytes']:,.0f} MB" for run in (stock, own)),
-        f"{stock['seconds'] / own['seconds']:.1f} times faster",
-    )
+    own = in_new_process(build_ours, folder, chunks)
+    size = f"{chunks:,} chunks ({own['entities']:,} entities, {own['edges']:,} edges)"
+    for work, build in (
+        (f"Build {size}", build_stock),
+        ("The same, with our collector setting for stock too", build_stock_seldom_collecting),
+    ):
+        stock = in_new_process(build, folder, chunks)
+        yield (
+            work,
+            *(f"{run['seconds']:.1f} s, {run['megabytes']:,.0f} MB" for run in (stock, own)),
+            f"{stock['seconds'] / own['seconds']:.1f} times faster",
+        )
     theirs, mine = (cold_seconds(side, folder, chunks) for side in ("stock", "ours"))
     yield (
         "Open and retrieve once",

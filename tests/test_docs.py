@@ -71,7 +71,7 @@ def test_browser_queries_find_something(query, open_neo4j, neo4j):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_to_pages_and_headings(page):
     for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
-        headings = re.findall(
-            r"^#+ (.*)", (page.parent / file if file else page).read_text(), re.MULTILINE
-        )
+        target = page.parent / file if file else page
+        assert target.exists()
+        headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if anchor else ()
         assert not anchor or anchor in [heading.lower().replace(" ", "-") for heading in headings]

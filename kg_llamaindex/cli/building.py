@@ -1,8 +1,9 @@
 """kg build and kg import."""
 
+import sys
 from argparse import Namespace
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +39,7 @@ def build(options: Namespace) -> int:
                 index.estimate(read_files(files, root=root), **run), options.json
             )
     with (
+        redirect_stdout(sys.stderr),  # Ray prints the news of a lost worker.
         _bars(len(files)) as listener,
         open_index(
             options, create=True, known_entities=known, on_event=listener, ray=options.ray

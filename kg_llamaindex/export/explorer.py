@@ -1,6 +1,7 @@
 """Chooses the part of a graph that the explorer page holds."""
 
 import logging
+import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from html import escape
@@ -13,6 +14,7 @@ from kg_llamaindex.derivation import records
 from kg_llamaindex.derivation.contract import Reader
 from kg_llamaindex.derivation.graph import Edge, EdgeId, Entity
 from kg_llamaindex.derivation.lookup import all_evidence, require_entities
+from kg_llamaindex.derivation.reading import CONTEXT
 from kg_llamaindex.errors import InputError
 from kg_llamaindex.export.pages import render, script
 from kg_llamaindex.grounding.names import lookup_key
@@ -22,6 +24,7 @@ logger = logging.getLogger(__name__)
 QUOTES = 3
 MOST_REJECTED = 2000
 _LONGEST_QUOTE = 1200
+_FIRST_WORD, _LAST_WORD = re.compile(r"^\w{0,20}"), re.compile(r"\w{0,20}\Z")
 
 
 class Explorer:
@@ -123,9 +126,11 @@ def _edge(reader: Reader, edge: Edge, numbers: Mapping[str, int]) -> dict[str, A
         "more": max(0, len(evidence) - QUOTES),
         "evidence": [
             {
-                "before": item.context_before,
+                "before": _elided(item.context_before, _FIRST_WORD),
                 "text": item.text[:_LONGEST_QUOTE],
-                "after": item.context_after if len(item.text) <= _LONGEST_QUOTE else "…",
+                "after": _elided(item.context_after, _LAST_WORD)
+                if len(item.text) <= _LONGEST_QUOTE
+                else "…",
                 "document": item.document,
                 "page": item.page,
                 "notes": [
@@ -169,3 +174,8 @@ def _rejected(reader: Reader, entities: Sequence[Entity]) -> tuple[list[dict[str
             if len(own) < MOST_REJECTED:
                 own.append(ends | told | {"quote": (item.quote or "")[:_LONGEST_QUOTE]})
     return (near + far)[:MOST_REJECTED], total
+
+
+def _elided(context: str, cut_word: re.Pattern[str]) -> str:
+    """Context of the full length was cut, perhaps within a word."""
+    return cut_word.sub("…", context, count=1) if len(context) == CONTEXT else context

@@ -6,6 +6,7 @@ from typing import Any
 
 from llama_index.core.llms import LLM
 
+from kg_llamaindex.collector import seldom_collecting
 from kg_llamaindex.curation.curator import Curation, Curator
 from kg_llamaindex.curation.duplicates import Duplicates, Resolution
 from kg_llamaindex.curation.settling import settle
@@ -71,6 +72,7 @@ class ResolvingIndex(IndexCore):
         report.usage = meter.usage
         return report
 
+    @seldom_collecting()
     def _resolve(self, judge: tuple[Chat, int] | None, meter: Meter, dry_run: bool) -> Resolution:
         found = self._backend.read(Duplicates)
         sure, doubtful = list[Pair](), found.doubts

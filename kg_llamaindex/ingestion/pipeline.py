@@ -16,6 +16,7 @@ from typing import Any, TypeVar
 from msgspec.structs import replace
 
 from kg_llamaindex.claims import Chunk, Failure, Source
+from kg_llamaindex.collector import seldom_collecting
 from kg_llamaindex.derivation.contract import Backend
 from kg_llamaindex.errors import StoppedError
 from kg_llamaindex.ingestion.hooks import hooked
@@ -69,6 +70,7 @@ class Pipeline:
         """The ids of the documents that were given."""
         return set(self._latest)
 
+    @seldom_collecting()
     def run(self, items: Iterable[Source | Failure]) -> None:
         """Ingest the documents. If the run has to stop, those that are finished are written."""
         stages: list[tuple[Queue[Any], list[threading.Thread]]] = [

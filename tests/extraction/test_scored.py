@@ -1,7 +1,7 @@
-from kg_llamaindex import GraphSchema
 import math
 import re
 
+from kg_llamaindex import GraphSchema
 from kg_llamaindex.extraction.scored import MAX_CANDIDATES
 from tests.support.graphs import built, facts, rows
 from tests.support.server import Completion

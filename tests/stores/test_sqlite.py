@@ -48,3 +48,15 @@ def test_no_byte_of_a_removed_document_stays_in_any_file(tmp_path):
     assert any(b"Zygmunt" in file.read_bytes() for file in tmp_path.iterdir())
     index.delete_ref_doc("secret")
     assert not any(b"zygmunt" in file.read_bytes().lower() for file in tmp_path.iterdir())
+
+
+def test_removing_a_document_reads_no_more_of_a_larger_store(tmp_path):
+    def steps(count):
+        texts = {f"d{n}": f"Ada{n} founded Firm{n}." for n in range(count)}
+        index, taken = built(store := SQLiteStore(tmp_path / f"{count}.db"), **texts), []
+        with store._backend._database.transaction(write=True) as db:
+            db.set_progress_handler(lambda: taken.append(1), 10)
+        index.remove_documents(["d0"])
+        return len(taken)
+
+    assert 0 < steps(300) < 1.5 * steps(10)

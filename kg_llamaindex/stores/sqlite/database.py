@@ -16,6 +16,12 @@ LOCK_PATIENCE = 600
 """Seconds to wait for another process's transaction."""
 
 _APPLICATION_ID = 0x6B674C49
+_SETTINGS = (
+    "synchronous = NORMAL",
+    "secure_delete = ON",
+    "cache_size = -64000",
+    "wal_autocheckpoint = 25000",  # At the default of 1,000 pages, every batch would end in one.
+)
 
 
 class Database:
@@ -23,7 +29,8 @@ class Database:
 
     def __init__(self, path: str, tables: str) -> None:
         self.path = path
-        self._idle: list[sqlite3.Connection] = []
+        # A connection loses its page cache when another writes, so writing has its own.
+        self._idle: dict[bool, list[sqlite3.Connection]] = {False: [], True: []}
         self._writing = threading.RLock()
         # A database in memory exists in its one connection only.
         self._reading: AbstractContextManager[object] = (
@@ -32,7 +39,7 @@ class Database:
         with self.transaction(write=False) as db:
             is_new = self._check_format(db)
         if is_new:
-            with self._connection() as db:
+            with self._connection(write=True) as db:
                 _patiently(db, "PRAGMA journal_mode = WAL")
             with self.transaction(write=True) as db:
                 if self._check_format(db):
@@ -44,7 +51,7 @@ class Database:
     @contextmanager
     def transaction(self, *, write: bool) -> Iterator[sqlite3.Connection]:
         """Yield a connection in a transaction, which commits unless the block raises."""
-        with self._writing if write else self._reading, self._connection() as db:
+        with self._writing if write else self._reading, self._connection(write) as db:
             _patiently(db, "BEGIN IMMEDIATE" if write else "BEGIN")
             try:
                 yield db
@@ -54,36 +61,38 @@ class Database:
 
     def run(self, sql: str, values: Sequence[Any], *, write: bool) -> list[Any]:
         """Run one statement as a transaction of its own, and return its rows."""
-        with self._writing if write else self._reading, self._connection() as db:
+        with self._writing if write else self._reading, self._connection(write) as db:
             return _patiently(db, sql, values).fetchall()
 
     def scrub(self) -> None:
         """Empty the write-ahead log, which may still hold deleted text, unless it is in use."""
-        with self._writing, self._connection() as db:
+        with self._writing, self._connection(write=True) as db:
             db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:
         """Close the idle connections."""
-        while self._idle:
-            self._idle.pop().close()
+        for idle in self._idle.values():
+            while idle:
+                idle.pop().close()
 
     @contextmanager
-    def _connection(self) -> Iterator[sqlite3.Connection]:
+    def _connection(self, write: bool) -> Iterator[sqlite3.Connection]:
+        idle = self._idle[write or self.path == IN_MEMORY]
         try:
             try:
-                db = self._idle.pop()
+                db = idle.pop()
             except IndexError:
                 db = self._connect()
             try:
                 yield db
             finally:
-                self._idle.append(db)
+                idle.append(db)
         except sqlite3.Error as error:
             raise self._explain(error) from error
 
     def _connect(self) -> sqlite3.Connection:
         db = sqlite3.connect(self.path, timeout=1, isolation_level=None, check_same_thread=False)
-        for setting in ("synchronous = NORMAL", "secure_delete = ON", "cache_size = -64000"):
+        for setting in _SETTINGS:
             _patiently(db, f"PRAGMA {setting}")
         return db
 

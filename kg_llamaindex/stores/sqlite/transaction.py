@@ -42,6 +42,11 @@ CREATE TABLE vectors (
     UNIQUE (space, kind, key))
 """
 _GIVEN = "(SELECT value FROM json_each(:given))"
+_LINK = """INSERT INTO mentions
+    SELECT :space, substr(value, 1, 36), substr(value, 37) FROM json_each(:given)"""
+# Given whole rows to match, SQLite would search by the namespace alone.
+_UNLINK = f"""DELETE FROM mentions WHERE space = :space AND passage || entity IN {_GIVEN}
+    AND passage IN (SELECT substr(value, 1, 36) FROM json_each(:given))"""
 _PAGE = 1000
 _LAST = "\U0010ffff"
 
@@ -152,13 +157,9 @@ class Transaction:
         self._put("entities", {e.key: encode(e) for e in changes.new_entities + changes.entities})
         self._put("edges", {_edge_key(e.id): encode(e) for e in changes.new_edges + changes.edges})
         self._index_terms("", changes.new_passages)
-        pairs = "SELECT :space, substr(value, 1, 36), substr(value, 37) FROM json_each(:given)"
         for statement, links in (
-            (
-                f"DELETE FROM mentions WHERE (space, passage, entity) IN ({pairs})",
-                changes.deleted_mentions,
-            ),
-            (f"INSERT INTO mentions {pairs}", changes.new_mentions),
+            (_UNLINK, changes.deleted_mentions),
+            (_LINK, changes.new_mentions),
         ):
             if links:
                 self._run(statement, given=encode([passage + entity for passage, entity in links]))
