@@ -179,7 +179,7 @@ def _stop(home: Path) -> None:
 def main() -> None:
     """Run the command line."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("action", choices=["start", "stop"])
+    parser.add_argument("action", choices=["start", "stop", "fetch"])
     parser.add_argument("--version", default=os.environ.get("NEO4J_VERSION", DEFAULT_VERSION))
     parser.add_argument("--port", type=int, default=int(os.environ.get("NEO4J_PORT", 7687)))
     options = parser.parse_args()
@@ -187,6 +187,8 @@ def main() -> None:
     try:
         if options.action == "start":
             _start(Server(home, options.port, options.version))
+        elif options.action == "fetch":
+            _libraries(options.version)
         else:
             _stop(home)
     except RuntimeError as error:

@@ -41,18 +41,20 @@ def test_they_run_on_the_local_model_with_no_key(tmp_path):
 
 def test_one_setting_each_switches_them_to_openai_and_neo4j(tmp_path, server, neo4j):
     said = {
-        "Halden": ("Halden Group acquired Norvik Marine.", "Paul Okafor leads Halden Group."),
-        "Ingrid": ("Norvik Marine is based in Bergen.",),
+        "Halden": {
+            "Halden Group acquired Norvik Marine.": [1],
+            "Paul Okafor leads Halden Group.": [3],
+        },
+        "Ingrid": {"Norvik Marine is based in Bergen.": [1, 2]},
+        "Voltaris": {"Voltaris competes with Lumen Cells.": [2]},
     }
 
     def script(prompt):
         passage = prompt.rpartition("[1]")[2]
-        facts = next((facts for word, facts in said.items() if word in passage), ())
+        facts = next((facts for word, facts in said.items() if word in passage), {})
         reply = json.loads(reader("\n".join(f"[1] {fact}" for fact in facts)))
-        for relation in reply["relations"]:
-            relation["lines"] = (
-                [1, 2] if "Ingrid" in passage else [1] if relation["type"] == "ACQUIRED" else [3]
-            )
+        for relation, lines in zip(reply["relations"], facts.values(), strict=True):
+            relation["lines"] = lines
         return "Bergen [1]" if "Question:" in prompt else json.dumps(reply)
 
     server.script = script
