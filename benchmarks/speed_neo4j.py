@@ -22,19 +22,27 @@ NATIVE = {
 }
 
 
-def choose_packer(is_fast):
-    """The driver uses its Rust packer if it can import it."""
+def choose_driver(is_fast):
+    """Two things help either side: the Rust packer, and rows that are not formatted for a log.
+
+    Return the class that holds rows.
+    """
     if not is_fast:
         assert "neo4j" not in sys.modules
         sys.modules["neo4j._rust"] = sys.modules["neo4j._codec.packstream._rust"] = None
     from neo4j._codec.packstream import RUST_AVAILABLE
 
+    from kg_llamaindex.stores.neo4j import writing
+
     assert is_fast == RUST_AVAILABLE
+    if not is_fast:
+        writing._Rows = list
+    return writing._Rows
 
 
 def write_stock(login, chunks, at_a_time, is_fast):
     """Only the time inside the store's calls counts, not extraction or embedding."""
-    choose_packer(is_fast)
+    rows = choose_driver(is_fast)
     from llama_index.core.schema import TextNode
     from llama_index.graph_stores.neo4j import Neo4jPropertyGraphStore
     from speed_sqlite import stock_index
@@ -61,6 +69,8 @@ def write_stock(login, chunks, at_a_time, is_fast):
         def structured_query(self, query, param_map=None):
             for apoc, native in NATIVE.items():
                 query = query.replace(apoc, native)
+            if "data" in (param_map or ()):
+                param_map = param_map | {"data": rows(param_map["data"])}
             return super().structured_query(query, param_map)
 
     store = Store(**login)
@@ -73,16 +83,15 @@ def write_stock(login, chunks, at_a_time, is_fast):
 
 def write_ours(login, chunks, at_a_time, is_fast):
     """The whole import counts: locating quotes, rules, resolution, embedding and writing."""
-    choose_packer(is_fast)
+    choose_driver(is_fast)
     from kg_llamaindex import EvidenceGraphIndex, Neo4jStore
 
     store = Neo4jStore(**login)
     index = EvidenceGraphIndex.from_existing(
         store, embed_model=InstantEmbedding(), chunk_size=corpus.CHUNK_SIZE
     )
-    store._backend.write(
-        lambda _: None, 384
-    )  # Stock makes its indexes before the clock starts too.
+    # Stock makes its indexes before the clock starts too.
+    store._backend.write(lambda _: None, 384)
     records = [record_of(document) for document in corpus.documents(chunks)]
     size = at_a_time // corpus.CHUNKS_OF_A_DOCUMENT
     started = time.perf_counter()
@@ -142,19 +151,19 @@ def beside_stock(folder, chunks=1000):
     links = sum(len({end for s, _, t, _ in facts_in(text) for end in (s, t)}) for text in texts)
     with server(folder) as login:
         for write in (write_stock, write_ours):  # The JVM has to warm up on both.
-            for at_a_time in (chunks // 4, 5):
-                in_new_process(write, emptied(login), chunks // 4, at_a_time, True)
+            for at_a_time in (chunks, 5):
+                in_new_process(write, emptied(login), chunks, at_a_time, True)
         for how, at_a_time in (("in bulk", chunks), ("five at a time", 5)):
-            for packer, is_fast in (("Python", False), ("Rust", True)):
+            for driver, is_fast in (("plain", False), ("tuned", True)):
                 stock, own = (
                     in_new_process(write, emptied(login), chunks, at_a_time, is_fast)
                     for write in (write_stock, write_ours)
                 )
                 yield (
-                    f"Neo4j, {chunks:,} chunks {how}, {packer} packer",
+                    f"Neo4j, {chunks:,} chunks {how}, {driver} driver",
                     *(
                         f"{r['seconds']:.1f} s, {r['links'] / links:.0%} of links"
                         for r in (stock, own)
                     ),
-                    f"{stock['seconds'] / own['seconds']:.1f} times faster",
+                    f"{stock['seconds'] / own['seconds']:.1f} times as fast",
                 )

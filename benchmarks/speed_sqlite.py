@@ -126,14 +126,14 @@ def beside_stock(folder, chunks=5000):
         yield (
             work,
             *(f"{run['seconds']:.1f} s, {run['megabytes']:,.0f} MB" for run in (stock, own)),
-            f"{stock['seconds'] / own['seconds']:.1f} times faster",
+            f"{stock['seconds'] / own['seconds']:.1f} times as fast",
         )
     theirs, mine = (cold_seconds(side, folder, chunks) for side in ("stock", "ours"))
     yield (
         "Open and retrieve once",
         f"{theirs:.1f} s",
         f"{mine:.1f} s",
-        f"{theirs / mine:.1f} times faster",
+        f"{theirs / mine:.1f} times as fast",
     )
 
 

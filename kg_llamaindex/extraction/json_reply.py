@@ -26,9 +26,11 @@ def read_listing(reply: Reply, keys: Sequence[str]) -> Listing:
     """Return the lists named by `keys`, or raise `ReplyError` if the reply has none."""
     text = reply.after_reasoning
     if not reply.truncated:
-        for candidate in (text, _TRAILING_COMMA.sub(lambda found: found[1] or "", text)):
-            if (lists := _last_object(candidate, keys)) is not None:
-                return Listing(lists, cut=False)
+        lists = _last_object(text, keys) or _last_object(
+            _TRAILING_COMMA.sub(lambda found: found[1] or "", text), keys
+        )
+        if lists:
+            return Listing(lists, cut=False)
     started = {key: _whole_items(text, key) for key in keys}
     unfinished = text.count("{") > text.count("}") and any(v is not None for v in started.values())
     if reply.truncated or (reply.truncated is None and unfinished):

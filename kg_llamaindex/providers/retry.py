@@ -86,4 +86,4 @@ class Retrier:
         finally:
             with self._changed:
                 self._running -= 1
-                self._changed.notify_all()
+                self._changed.notify(max(0, int(self._limit) - self._running))

@@ -1,5 +1,6 @@
 """Sends one request to any LlamaIndex language model. Providers' quirks live here."""
 
+import threading
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
@@ -38,6 +39,7 @@ class Transport:
         self.name = str(getattr(llm, "model", None) or self.llm.metadata.model_name)
         self.price = (0.0, 0.0) if runs_locally(llm) else price_of(self.name)
         self._refused: set[str] = set()
+        self._connecting = threading.Lock()
 
     def send(self, request: Request) -> Reply:
         """Return the reply, or raise one of our errors."""
@@ -45,6 +47,7 @@ class Transport:
             refused = frozenset(self._refused)
             messages, options = self._arguments(request, refused)
             try:
+                self._connect()
                 return self._read(self.llm.chat(messages, **options), messages)
             except Exception as error:
                 fault = self._fault(error)
@@ -76,6 +79,13 @@ class Transport:
         if "response_format" in options and is_hosted and not runs_locally(self.llm):
             total += count(encode(request.json_schema).decode())
         return int(total)
+
+    def _connect(self) -> None:
+        """Left to LlamaIndex, each thread of a run would begin by making a client of its own."""
+        llm: Any = self.llm
+        if self.is_openai and llm.reuse_client and llm._client is None:
+            with self._connecting:
+                llm._get_client()
 
     def _fault(self, error: Exception) -> KgError:
         key = getattr(self.llm, "api_key", None)

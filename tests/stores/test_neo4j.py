@@ -14,7 +14,7 @@ import pytest
 from llama_index.core.graph_stores.types import EntityNode
 from llama_index.core.vector_stores.types import VectorStoreQuery
 from llama_index.graph_stores.neo4j import Neo4jPropertyGraphStore
-from neo4j import Transaction
+from neo4j import Session, Transaction
 from neo4j.exceptions import IncompleteCommit
 
 from kg_llamaindex import GraphSchema, Neo4jStore, StoreError
@@ -188,16 +188,20 @@ def test_four_writers_on_overlapping_entities_end_with_the_clean_build(open_neo4
 
 
 def test_no_query_scans_a_label_or_calls_apoc_and_opening_reads_one_node(open_neo4j, monkeypatch):
-    queries, run = {}, Transaction.run
+    queries = {}
 
-    def recording(self, query, parameters=None, **more):
-        queries[query] = parameters
-        return run(self, query, parameters, **more)
+    def recorded(run):
+        def recording(self, query, parameters=None, **more):
+            queries[query] = parameters
+            return run(self, query, parameters, **more)
+
+        return recording
 
     with monkeypatch.context() as patch:
-        patch.setattr(Transaction, "run", recording)
+        for runner in (Session, Transaction):
+            patch.setattr(runner, "run", recorded(runner.run))
         store = open_neo4j()
-        assert [query.split()[0] for query in queries] == ["MATCH"]
+        assert [query.split()[0] for query in queries] == ["RETURN", "MATCH"]
         index = embedded(store, **TEXTS)
         index.insert_documents(
             documents(a="ADA LUND founded Norvik. Bo Ek leads Norvik.", c=TEXTS["b"])

@@ -1,5 +1,8 @@
 import sqlite3
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from itertools import count
 
 import pytest
 
@@ -60,3 +63,28 @@ def test_removing_a_document_reads_no_more_of_a_larger_store(tmp_path):
         return len(taken)
 
     assert 0 < steps(300) < 1.5 * steps(10)
+
+
+def test_replies_that_arrive_together_are_each_saved_before_put_returns_despite_a_fault(
+    monkeypatch,
+):
+    replies, elsewhere = (SQLiteStore("kg.db")._backend.replies for _ in range(2))
+    replies.put("first", "d", "")
+    save, calls = replies._open().run, count()
+
+    def faulty(*arguments, **options):
+        if next(calls) == 3:
+            raise StoreError("The disk is full.")
+        return save(*arguments, **options)
+
+    def is_saved(number):
+        text = f'{{"reply": "é\\u0000 {number}"}}'
+        try:
+            replies.put(f"r{number}", "d", text)
+        except StoreError:
+            return "refused"
+        return elsewhere.get(f"r{number}", "d") == text
+
+    monkeypatch.setattr(replies._open(), "run", faulty)
+    with ThreadPoolExecutor(16) as pool:
+        assert Counter(pool.map(is_saved, range(300))) == {True: 299, "refused": 1}

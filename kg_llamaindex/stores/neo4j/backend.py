@@ -17,7 +17,7 @@ from kg_llamaindex.errors import InputError, StoreError
 from kg_llamaindex.stores.base import checked_namespace
 from kg_llamaindex.stores.neo4j.connection import Connection, ServerRefusedError
 from kg_llamaindex.stores.neo4j.layout import PREFIX, SHARED_SCHEMA, Space
-from kg_llamaindex.stores.neo4j.reading import Reading, seek
+from kg_llamaindex.stores.neo4j.reading import IN_STATE, Reading, Runner, seek
 from kg_llamaindex.stores.neo4j.replies import Neo4jReplies
 from kg_llamaindex.stores.neo4j.writing import Writing
 
@@ -27,11 +27,9 @@ State = dict[str, Any]
 MAX_DIMENSIONS = 4096
 
 _FIND = seek("n", "KgNamespace", "''")
-# Nearly every transaction reads these two records, so they come with the namespace's node.
 _STATE = (
     "".join(
-        f"WITH * OPTIONAL {seek(name, 'KgRecord', repr(f'{name}/'))}"
-        for name in ("settings", "totals")
+        f"WITH * OPTIONAL {seek(name, 'KgRecord', repr(key))}" for key, name in IN_STATE.items()
     )
     + "RETURN n {.*, settings: settings.data, totals: totals.data}"
 )
@@ -64,7 +62,9 @@ class Neo4jBackend:
 
     def peek(self, work: Callable[[Reader], T]) -> T:
         try:
-            return self._view(work, _LOOK)[1]
+            # Beginning and ending a transaction would take longer than the query or two in it.
+            with self.connection.session(write=False) as session:
+                return work(Reading(session, self.space, lambda: self._state(session, _LOOK)))
         except Exception:  # Perhaps it met half of a commit. If not, the error comes again.
             return self.read(work)
 
@@ -77,7 +77,7 @@ class Neo4jBackend:
             if state.get("revision") != known:
                 state = self._settle()
                 known = state.get("revision")
-            return work(Reading(tx, self.space, state))
+            return work(Reading(tx, self.space, lambda: state))
 
         try:
             result = self.connection.transact(settled_first, write=False)
@@ -104,7 +104,7 @@ class Neo4jBackend:
                 "revision": uuid.uuid4().hex,
             }
             state = self._state(tx, _CLAIM, **own)
-            writer = Writing(tx, self.space, state)
+            writer = Writing(tx, self.space, lambda: state)
             result = work(writer)
             return state, writer._dimensions, result
 
@@ -133,7 +133,7 @@ class Neo4jBackend:
                 f"{_FIND}SET n.dropping = true, n.revision = randomUUID() RETURN properties(n)",
                 dropping=True,
             )
-            return Writing(tx, self.space, state).delete_some()
+            return Writing(tx, self.space, lambda: state).delete_some()
 
         while self.connection.transact(delete_some, write=True):
             pass
@@ -147,7 +147,7 @@ class Neo4jBackend:
     def _view(self, work: Callable[[Reader], T], first: str) -> tuple[State, T]:
         def run(tx: neo4j.Transaction) -> tuple[State, T]:
             state = self._state(tx, first)
-            return state, work(Reading(tx, self.space, state))
+            return state, work(Reading(tx, self.space, lambda: state))
 
         try:
             return self.connection.transact(run, write=first == _LOCK, commit=False)
@@ -163,9 +163,7 @@ class Neo4jBackend:
         self._settled = state.get("revision")
         return state
 
-    def _state(
-        self, tx: neo4j.Transaction, query: str, dropping: bool = False, **values: Any
-    ) -> State:
+    def _state(self, tx: Runner, query: str, dropping: bool = False, **values: Any) -> State:
         found = tx.run(query, {"prefix": self.space.prefix, **values}).value()
         state: State = found[0] if found else {}
         where = f"The namespace {self.namespace!r} at {self.location}"

@@ -65,6 +65,14 @@ class Connection:
         self._database = self._database or summary.database
         check_version(summary.server.agent, self.address)
 
+    def session(self, *, write: bool) -> neo4j.Session:
+        """Return a session that sees all that this connection has written."""
+        return self.driver.session(
+            database=self._database,
+            default_access_mode=neo4j.WRITE_ACCESS if write else neo4j.READ_ACCESS,
+            bookmark_manager=self.driver.execute_query_bookmark_manager,
+        )
+
     def transact(
         self,
         work: Callable[[neo4j.Transaction], T],
@@ -77,17 +85,11 @@ class Connection:
 
         A commit whose outcome was lost is retried too, so `work` must do no harm a second time.
         """
-        mode = neo4j.WRITE_ACCESS if write else neo4j.READ_ACCESS
-        bookmarks = self.driver.execute_query_bookmark_manager
         deadline, wait = None, 0.05
         while True:
             try:
                 with (
-                    self.driver.session(
-                        database=self._database,
-                        default_access_mode=mode,
-                        bookmark_manager=bookmarks,
-                    ) as session,
+                    self.session(write=write) as session,
                     session.begin_transaction(timeout=timeout) as transaction,
                 ):
                     result = work(transaction)

@@ -1,6 +1,7 @@
 """The reads of the store contract in Cypher. Each starts from an index."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
@@ -12,6 +13,11 @@ from kg_llamaindex.derivation.contract import VectorKind
 from kg_llamaindex.derivation.graph import Edge, EdgeId, Entity, Passage
 from kg_llamaindex.providers.embedder import Vector
 from kg_llamaindex.stores.neo4j.layout import VECTOR_LABELS, Space
+
+Runner = neo4j.Transaction | neo4j.Session
+
+IN_STATE = {"settings/": "settings", "totals/": "totals"}
+"""Nearly every transaction reads these records, so they come with the namespace's node."""
 
 _ENTITY = msgspec.json.Decoder(Entity).decode
 _EDGE = msgspec.json.Decoder(Edge).decode
@@ -51,19 +57,27 @@ def edge_between(ends: str) -> str:
 
 
 class Reading:
-    """Reads one namespace. With no `state`, it does not exist, and has no search indexes yet."""
+    """Reads one namespace. `look` gives its state, which is empty if it does not exist yet."""
 
-    def __init__(
-        self, transaction: neo4j.Transaction, space: Space, state: Mapping[str, Any]
-    ) -> None:
-        self._transaction, self._space = transaction, space
-        self._exists, self._dimensions = bool(state), state.get("dimensions")
-        self._known = {f"{name}/": state.get(name) for name in ("settings", "totals")}
+    def __init__(self, runner: Runner, space: Space, look: Callable[[], Mapping[str, Any]]) -> None:
+        self._runner, self._space, self._look = runner, space, look
+
+    @cached_property
+    def _state(self) -> Mapping[str, Any]:
+        return self._look()
+
+    @cached_property
+    def _dimensions(self) -> int | None:
+        return self._state.get("dimensions")
+
+    @cached_property
+    def _known(self) -> dict[str, str | None]:
+        return {key: self._state.get(name) for key, name in IN_STATE.items()}
 
     def records(self, keys: Collection[str]) -> dict[str, str]:
         query = f"{seek('n', 'KgRecord', 'row')}RETURN collect([row, n.data])"
-        found = dict(self._each([key for key in keys if key not in self._known], query))
-        return found | {key: data for key, data in self._known.items() if data and key in keys}
+        found = dict(self._each([key for key in keys if key not in IN_STATE], query))
+        return found | {key: data for key in IN_STATE if key in keys and (data := self._known[key])}
 
     def scan(self, prefix: str) -> Iterator[tuple[str, str]]:
         return self._pages("KgRecord", prefix, "n.data", _PAGE // 5)
@@ -143,7 +157,7 @@ class Reading:
         return {key: cosine for key, cosine in found if cosine is not None}
 
     def matching(self, terms: Collection[str], limit: int) -> list[str]:
-        if not self._exists or not terms:
+        if not self._state or not terms:
             return []
         query = """CALL db.index.fulltext.queryNodes($index, $words, {limit: $limit}) YIELD node
             WHERE node.kg_uid STARTS WITH $prefix RETURN substring(node.kg_uid, size($prefix))"""
@@ -154,12 +168,12 @@ class Reading:
         query = """CALL db.index.fulltext.queryNodes($index, row[1]) YIELD node
             WHERE node.kg_uid STARTS WITH $prefix
             WITH row[0] AS term, count(node) AS passages RETURN collect([term, passages])"""
-        rows = [(term, _quoted(term)) for term in terms] if self._exists else []
+        rows = [(term, _quoted(term)) for term in terms] if self._state else []
         return dict(self._each(rows, query, index=f"{self._space.index_prefix}terms"))
 
     def _run(self, query: str, **values: Any) -> list[Any]:
         own = {"prefix": self._space.prefix, "space": self._space.key}
-        return self._transaction.run(query, own | values).values()
+        return self._runner.run(query, own | values).values()
 
     def _each(self, rows: Collection[Any], query: str, **values: Any) -> list[Any]:
         """Run a query for each `row`. It returns one list, which the driver reads much faster."""

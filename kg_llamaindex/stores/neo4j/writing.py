@@ -20,6 +20,13 @@ _DELETE_NODE = """
 _MENTION = seek("c", "KgChunk", "row[0]") + seek("e", "KgEntity", "row[1]")
 
 
+class _Rows(list[Any]):
+    """The driver formats each parameter for its debug log, on or not. With vectors that is slow."""
+
+    def __repr__(self) -> str:
+        return f"<{len(self)} rows>"
+
+
 class Writing(Reading):
     """Writes one namespace, whose lock the transaction holds."""
 
@@ -67,7 +74,7 @@ class Writing(Reading):
     def _write(self, rows: Collection[Any], query: str, **values: Any) -> None:
         listed = list(rows)
         for start in range(0, len(listed), _ROWS):
-            batch = listed[start : start + _ROWS]
+            batch = _Rows(listed[start : start + _ROWS])
             self._run(f"UNWIND $rows AS row {query}", rows=batch, marks=self._space.marks, **values)
 
     def _delete(self, changes: Changes) -> None:

@@ -18,6 +18,9 @@ CREATE TABLE replies (
     namespace TEXT, request TEXT, document TEXT, reply TEXT, UNIQUE (namespace, request, document));
 CREATE INDEX replies_of_document ON replies (namespace, document)
 """
+_SAVE = """INSERT OR REPLACE INTO replies
+    SELECT ?, json_extract(value, '$[0]'), json_extract(value, '$[1]'), json_extract(value, '$[2]')
+    FROM json_each(?)"""
 
 
 class SQLiteReplies:
@@ -27,7 +30,8 @@ class SQLiteReplies:
         self._path = store if store == IN_MEMORY else store + SUFFIX
         self._namespace = namespace
         self._database: Database | None = None
-        self._lock = threading.Lock()
+        self._waiting: list[tuple[str, str, str]] = []
+        self._lock, self._saving = threading.Lock(), threading.Lock()
 
     def get(self, request: str, document: str) -> str | None:
         sql = """SELECT reply, document FROM replies WHERE namespace = ? AND request = ?
@@ -38,8 +42,19 @@ class SQLiteReplies:
         return found[0][0] if found else None
 
     def put(self, request: str, document: str, reply: str) -> None:
-        row = self._namespace, request, document, reply
-        self._open().run("INSERT OR REPLACE INTO replies VALUES (?, ?, ?, ?)", row, write=True)
+        """Return once it is saved. Whichever thread has its turn saves all that are waiting."""
+        row = request, document, reply
+        with self._lock:
+            self._waiting.append(row)
+            batch = self._waiting
+        with self._saving:
+            if not batch:
+                return
+            with self._lock:
+                if self._waiting is batch:
+                    self._waiting = []
+            self._open().run(_SAVE, (self._namespace, encode(batch)), write=True)
+            batch.clear()
 
     def forget(self, documents: Collection[str]) -> None:
         if documents and self._exists():
