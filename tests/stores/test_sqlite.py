@@ -65,7 +65,7 @@ def test_removing_a_document_reads_no_more_of_a_larger_store(tmp_path):
     assert 0 < steps(300) < 1.5 * steps(10)
 
 
-def test_replies_that_arrive_together_are_each_saved_before_put_returns_despite_a_fault(
+def test_each_of_many_replies_is_saved_before_put_returns_though_one_save_fails(
     monkeypatch,
 ):
     replies, elsewhere = (SQLiteStore("kg.db")._backend.replies for _ in range(2))
