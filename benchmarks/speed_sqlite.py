@@ -4,6 +4,7 @@ import statistics
 import subprocess
 import sys
 import time
+from collections import defaultdict
 from functools import partial
 from pathlib import Path
 
@@ -105,14 +106,16 @@ def retrievals(folder, chunks):
     return {"p95": statistics.quantiles(times, n=20)[-1]}
 
 
-def updates(folder, chunks):
-    """The median of 21 documents, each added and then removed."""
-    size = corpus.CHUNKS_OF_A_DOCUMENT
-    index, adds, removals = ours(folder), [], []
-    for document in [corpus.document(chunks + n * size, size, chunks) for n in range(21)]:
-        adds.append(timed(index.insert, document))
-        removals.append(timed(index.remove_documents, [document.id_]))
-    return {"add": statistics.median(adds), "remove": statistics.median(removals)}
+def updates(folder, sizes):
+    """The median of 21 documents, each added and then removed. The stores take turns."""
+    size, times = corpus.CHUNKS_OF_A_DOCUMENT, defaultdict(list)
+    indexes = {chunks: ours(Path(folder, str(chunks))) for chunks in sizes}
+    for number in range(21):
+        for chunks, index in indexes.items():
+            document = corpus.document(chunks + number * size, size, chunks)
+            times["add", chunks].append(timed(index.insert, document))
+            times["remove", chunks].append(timed(index.remove_documents, [document.id_]))
+    return {key: statistics.median(taken) for key, taken in times.items()}
 
 
 def beside_stock(folder, chunks=5000):
@@ -138,11 +141,11 @@ def beside_stock(folder, chunks=5000):
 
 
 def at_scale(folder, chunks=50_000):
-    builds, changes = {}, {}
+    builds = {}
     for size in (chunks // 100, chunks // 10, chunks):
         (own := Path(folder, str(size))).mkdir()
         builds[size] = in_new_process(build_ours, own, size)
-        changes[size] = in_new_process(updates, own, size)
+    changes = in_new_process(updates, folder, (chunks // 100, chunks))
     large, ratio = builds[chunks], builds[chunks]["seconds"] / builds[chunks // 10]["seconds"]
     size = sum(file.stat().st_size for file in own.iterdir()) / 1e6
     yield (
@@ -159,7 +162,7 @@ def at_scale(folder, chunks=50_000):
         "",
     )
     for what in ("add", "remove"):
-        here, small = changes[chunks][what], changes[chunks // 100][what]
+        here, small = changes[what, chunks], changes[what, chunks // 100]
         yield (
             f"{what.title()} one document there",
             "",

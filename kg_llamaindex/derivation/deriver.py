@@ -1,7 +1,7 @@
 """Brings the graph up to date with changed documents, inside one transaction."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import islice
 
@@ -57,9 +57,13 @@ class Deriver:
     """Derives again only the entities and edges that the changed documents touch."""
 
     def __init__(
-        self, writer: Writer, functions: Sequence[Rule] = (), vectors: Vectors | None = None
+        self,
+        writer: Writer,
+        functions: Sequence[Rule] = (),
+        vectors: Vectors | None = None,
+        before_writing: Callable[[], None] = lambda: None,
     ) -> None:
-        self._writer, self._functions = writer, functions
+        self._writer, self._functions, self._before_writing = writer, functions, before_writing
         self._vectors = vectors or Vectors()
         self.settings = records.settings_of(writer)
         self._totals = records.totals_of(writer)
@@ -176,6 +180,7 @@ class Deriver:
         if summaries.EVER_KEPT in self._totals:
             summaries.drop_touched(writer, changes)
         stale = self._disturbed(registry, changes) - documents.keys()
+        self._before_writing()
         writer.apply(changes)
         return counts, sorted(stale)
 

@@ -6,6 +6,7 @@ in a script, a notebook and a web server.
 
 import logging
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextvars import copy_context
 from dataclasses import dataclass
@@ -31,7 +32,9 @@ logger = logging.getLogger(__name__)
 T = TypeVar("T")
 
 BATCH_CHUNKS = 200
-"""A transaction takes the documents that are waiting, until it has this many chunks."""
+"""A transaction takes documents until it has this many chunks, or the first has waited too long."""
+
+BATCH_SECONDS = 0.5
 
 
 @dataclass
@@ -158,6 +161,7 @@ class Pipeline:
                 self._extracted.put(job)
 
     def _prepare(self) -> None:
+        previous = None
         for jobs in self._batches():
             current = [job for job in jobs if self._latest[job.plan.source.id] == job.order]
             if current and not self._cannot_write:
@@ -166,17 +170,23 @@ class Pipeline:
                         replace(job.plan.source, chunks=tuple(job.chunks)) for job in current
                     ]
                     sources = [hooked(s, self._work.hooks, self._work.schema) for s in sources]
-                    self._prepared.put((current, self._writer.prepare(sources)))
+                    batch = self._writer.prepare(sources)
+                    self._prepared.put((current, batch))
+                    # With a batch in reserve, the next is made while the database has its turn.
+                    # Any sooner, it would only take Python's lock from the writer.
+                    if previous:
+                        previous.wait()
+                    previous = batch.derived
                 except BaseException as error:
                     self._cannot_write = True
                     self._fail(error)
 
     def _batches(self) -> Iterator[list[_Job]]:
         while job := self._extracted.get():
-            batch, size = [job], len(job.chunks)
+            batch, size, due = [job], len(job.chunks), time.monotonic() + BATCH_SECONDS
             while job and size < BATCH_CHUNKS:
                 try:
-                    job = self._extracted.get_nowait()
+                    job = self._extracted.get(timeout=max(0, due - time.monotonic()))
                 except Empty:
                     break
                 batch += [job] if job else []
@@ -197,6 +207,7 @@ class Pipeline:
             except BaseException as error:
                 is_broken = self._cannot_write = True
                 self._fail(error)
+            batch.derived.set()
 
 
 def _until_end(queue: Queue[T | None]) -> Iterator[T]:

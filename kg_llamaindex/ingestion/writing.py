@@ -25,10 +25,14 @@ _REMEMBERED_NAMES = 20_000
 
 
 class Prepared(NamedTuple):
-    """Documents by key, with the vectors that the store lacks."""
+    """Documents by key, with the vectors that the store lacks.
+
+    `derived` is set once their changes are worked out, and only the writing is left.
+    """
 
     readings: dict[str, Reading]
     vectors: Vectors
+    derived: threading.Event
 
 
 class BatchWriter:
@@ -56,20 +60,20 @@ class BatchWriter:
         """Apply the rules, and embed the chunks and names that are new to the store."""
         readings = {document_key(r.source.id): r for r in self._stages.judge(sources, self._policy)}
         if not self._embedder:
-            return Prepared(readings, Vectors())
+            return Prepared(readings, Vectors(), threading.Event())
         texts, names = self._backend.peek(lambda reader: _unembedded(reader, readings))
         lent = self._donor.peek(lambda old: old.vectors("passage", texts)) if self._donor else {}
         distinct = list(dict.fromkeys(text for key, text in texts.items() if key not in lent))
         by_text = dict(zip(distinct, self._embed(distinct), strict=True))
         passages = {key: by_text[text] for key, text in texts.items() if key not in lent} | lent
         by_name = dict(zip(names, self._embed_names(names), strict=True))
-        return Prepared(readings, Vectors(passages, by_name, self._embed_names))
+        return Prepared(readings, Vectors(passages, by_name, self._embed_names), threading.Event())
 
     def commit(self, batch: Prepared) -> Counter[str]:
         """Replace the documents in one transaction, and return their counts."""
 
         def work(writer: Writer) -> Counter[str]:
-            deriver = Deriver(writer, self._rules, batch.vectors)
+            deriver = Deriver(writer, self._rules, batch.vectors, batch.derived.set)
             now, then = deriver.settings, self._settings
             if replace(now, dimensions=None) == replace(then, dimensions=None):
                 return deriver.update(batch.readings)

@@ -34,11 +34,8 @@ class Shape(NamedTuple):
     words: tuple[str, ...]
     kind: Kind
     marks: tuple[str, ...]
-
-    @property
-    def letters(self) -> str:
-        """The words without spaces."""
-        return "".join(self.words)
+    letters: str
+    """The words without spaces."""
 
 
 def shape_of(name: str, kind: Kind) -> Shape:
@@ -50,10 +47,10 @@ def shape_of(name: str, kind: Kind) -> Shape:
     else:
         words = name_words(name, kind)
     if any(word in _VERSUS for word in words[1:-1]) and kind is not Kind.PERSON:
-        return Shape(words, kind, tuple("v" if word in _VERSUS else word for word in words))
-    return Shape(
-        words, kind, tuple(filter(None, (_mark(words, at, kind) for at in range(len(words)))))
-    )
+        marks = tuple("v" if word in _VERSUS else word for word in words)
+    else:
+        marks = tuple(filter(None, (_mark(words, at, kind) for at in range(len(words)))))
+    return Shape(words, kind, marks, "".join(words))
 
 
 @lru_cache(maxsize=65536)

@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_right
 from collections import Counter
+from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -54,9 +55,10 @@ def likeness(one: Shape, other: Shape) -> Likeness | None:
         return None
     found = _as_people(one, other) if one.kind is Kind.PERSON else _as_things(one, other)
     slip = _slip(one, other)
-    return max(filter(None, (found, slip)), default=None)
+    return max(found, slip) if found and slip else found or slip
 
 
+@lru_cache(maxsize=65536)
 def sounds(word: str) -> str:
     """Return a word with the usual variants of transliteration made one."""
     for pattern, same in _SOUNDS:
@@ -65,18 +67,17 @@ def sounds(word: str) -> str:
 
 
 def _as_people(one: Shape, other: Shape) -> Likeness | None:
-    few, many = sorted(
-        (one.words, other.words), key=lambda words: (len(words), len("".join(words)))
-    )
+    is_fuller = (len(one.words), len(one.letters)) > (len(other.words), len(other.letters))
+    few, many = (other.words, one.words) if is_fuller else (one.words, other.words)
     if len(few) < 2:
         return None
-    if len(few) == len(many) and any(few == many[at:] + many[:at] for at in (1, -1)):
+    if len(few) == len(many) and few in (many[1:] + many[:1], many[-1:] + many[:-1]):
         return Likeness(0.92 if len(few) > 2 else WEAK, "the same names in another order")
     if len(one.letters) > 8 and sounds(one.letters) == sounds(other.letters):
         return Likeness(0.93, "they sound alike", is_slip=True)
     rest = iter(many[1:-1])
-    has_middle = all(any(word in (full, full[0]) for full in rest) for word in few[1:-1])
-    if few[-1] != many[-1] or not has_middle:
+    middles = (any(word in (full, full[0]) for full in rest) for word in few[1:-1])
+    if few[-1] != many[-1] or not all(middles):
         return None
     if few[0] == many[0] and len(few[0]) > 1:
         # Two names alone are shared by many people, and a middle initial narrows them little.
@@ -86,7 +87,7 @@ def _as_people(one: Shape, other: Shape) -> Likeness | None:
 
 
 def _as_things(one: Shape, other: Shape) -> Likeness | None:
-    few, many = sorted((one, other), key=lambda shape: len(shape.words))
+    few, many = (other, one) if len(one.words) > len(other.words) else (one, other)
     if (
         len(few.words) == 1
         and len(many.words) > 1
@@ -94,6 +95,8 @@ def _as_things(one: Shape, other: Shape) -> Likeness | None:
         and few.letters == initials(many)
     ):
         return Likeness(WEAK, "one is the other's initials", partial=True)
+    if few.letters[0] != many.letters[0]:
+        return None
     if len(few.words) > 1 and len(few.words) == len(many.words):
         pairs = [sorted(pair, key=len) for pair in zip(few.words, many.words, strict=True)]
         if all(a == b or (len(a) > 3 and b.endswith("s") and stem(a) == stem(b)) for a, b in pairs):
@@ -109,11 +112,11 @@ def _as_things(one: Shape, other: Shape) -> Likeness | None:
 
 def _slip(one: Shape, other: Shape) -> Likeness | None:
     """Allow each word slips by its length, so that a long shared part cannot hide another word."""
-    ends = list(accumulate(map(len, other.words)))
-    slips: Counter[int] = Counter()
     distance = OSA.distance(other.letters, one.letters, score_cutoff=4)
     if distance > 4:
         return None
+    ends = list(accumulate(map(len, other.words)))
+    slips: Counter[int] = Counter()
     edits = Levenshtein.editops(other.letters, one.letters)
     lengths, is_gendered = [len(word) for word in other.words], False
     for edit in edits:

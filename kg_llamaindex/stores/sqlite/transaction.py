@@ -153,9 +153,9 @@ class Transaction:
         self._put(
             "records", {key: data for key, data in changes.records.items() if data is not None}
         )
-        self._put("passages", {p.key: encode(p) for p in changes.new_passages + changes.passages})
-        self._put("entities", {e.key: encode(e) for e in changes.new_entities + changes.entities})
-        self._put("edges", {_edge_key(e.id): encode(e) for e in changes.new_edges + changes.edges})
+        self._put("passages", {p.key: p for p in changes.new_passages + changes.passages})
+        self._put("entities", {e.key: e for e in changes.new_entities + changes.entities})
+        self._put("edges", {_edge_key(e.id): e for e in changes.new_edges + changes.edges})
         self._index_terms("", changes.new_passages)
         for statement, links in (
             (_UNLINK, changes.deleted_mentions),
@@ -202,7 +202,8 @@ class Transaction:
         found = self._json(sql, dict[str, str], given=encode(list(keys)))
         return {key: sorted(linked.split(",")) for key, linked in found.items()}
 
-    def _put(self, table: str, rows: Mapping[str, str]) -> None:
+    def _put(self, table: str, rows: Mapping[str, object]) -> None:
+        """Store text as it is, and a structure as JSON."""
         if rows:
             sql = f"""INSERT INTO {table} (space, key, data)
                       SELECT :space, key, value FROM json_each(:given) WHERE true
