@@ -10,7 +10,7 @@ git clone -q "$root" "$work/clone"
 "$uv" build -q --wheel --out-dir "$work/dist" "$work/clone"
 
 for installer in pip uv; do
-    for package in "$work"/dist/*.whl "git+file://$work/clone"; do
+    for package in "$work"/dist/*.whl "git+file://localhost$work/clone"; do
         cd "$(mktemp -d "$work/run.XXXX")"
         python3 -m venv environment
         if [ $installer = pip ]; then

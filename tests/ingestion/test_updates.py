@@ -1,4 +1,5 @@
 import random
+import threading
 
 import pytest
 from llama_index.core import Document
@@ -131,3 +132,16 @@ def test_a_host_is_told_of_each_step():
     assert (steps[0], steps[-1]) == (("started", None), ("finished", None))
     assert set(steps[1:-1]) == {("document_done", "a"), ("failed", "b"), ("document_done", "b")}
     assert (events[-1].documents_done, events[-1].documents, events[-1].chunks_done) == (2, 2, 2)
+
+
+def test_a_finished_document_is_written_while_the_next_is_slow_to_come():
+    written = threading.Event()
+    first, second = documents(a="Ada Lund founded Norvik.", b="Bo Ek leads Norvik.")
+
+    def slowly():
+        yield first
+        assert written.wait(60)
+        yield second
+
+    index = new_index(on_event=lambda event: event.kind == "document_done" and written.set())
+    assert index.insert_documents(slowly()).added == ["a", "b"]
