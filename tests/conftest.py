@@ -29,8 +29,7 @@ GIVEN_NEO4J = {
 def pytest_collection_modifyitems(items):
     """Keep the Neo4j tests on one worker, so that they share one server."""
     for item in items:
-        uses_it = {"neo4j", "own_neo4j"} & set(item.fixturenames) or "neo4j" in item.name
-        if uses_it:
+        if "neo4j" in item.fixturenames or "neo4j" in item.name:
             item.add_marker(pytest.mark.xdist_group("neo4j"))
 
 

@@ -363,7 +363,7 @@ def test_a_commit_whose_answer_is_lost_is_retried_without_harm(open_neo4j, monke
     )
 
     def arming(self, documents):
-        armed.append(self._writer._transaction)
+        armed.append(self._writer._runner)
         return update(self, documents)
 
     def losing(self):

@@ -112,7 +112,7 @@ class Connection:
         """Return our error for the driver's."""
         code, at = _code(error), f"Neo4j at {self.address}"
         # A position, and the echo after it, would refer to the query as we rewrote it.
-        whole = str(getattr(error, "message", None) or error).partition(" (line ")[0]
+        whole = str((code and getattr(error, "message", None)) or error).partition(" (line ")[0]
         said = " ".join(whole.split())[:500]
         if "CredentialsExpired" in code:
             return StoreError(
