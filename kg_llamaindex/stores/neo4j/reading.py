@@ -1,7 +1,7 @@
 """The reads of the store contract in Cypher. Each starts from an index."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cache
 from itertools import islice
 from typing import Any
 
@@ -60,24 +60,19 @@ class Reading:
     """Reads one namespace. `look` gives its state, which is empty if it does not exist yet."""
 
     def __init__(self, runner: Runner, space: Space, look: Callable[[], Mapping[str, Any]]) -> None:
-        self._runner, self._space, self._look = runner, space, look
+        self._runner, self._space = runner, space
+        # Not a cached_property: before Python 3.12, all readers would share its lock for the query.
+        self._state = cache(lambda: dict(look()))
 
-    @cached_property
-    def _state(self) -> Mapping[str, Any]:
-        return self._look()
-
-    @cached_property
+    @property
     def _dimensions(self) -> int | None:
-        return self._state.get("dimensions")
-
-    @cached_property
-    def _known(self) -> dict[str, str | None]:
-        return {key: self._state.get(name) for key, name in IN_STATE.items()}
+        return self._state().get("dimensions")
 
     def records(self, keys: Collection[str]) -> dict[str, str]:
         query = f"{seek('n', 'KgRecord', 'row')}RETURN collect([row, n.data])"
         found = dict(self._each([key for key in keys if key not in IN_STATE], query))
-        return found | {key: data for key in IN_STATE if key in keys and (data := self._known[key])}
+        held = {key: self._state().get(name) for key, name in IN_STATE.items() if key in keys}
+        return found | {key: data for key, data in held.items() if data}
 
     def scan(self, prefix: str) -> Iterator[tuple[str, str]]:
         return self._pages("KgRecord", prefix, "n.data", _PAGE // 5)
@@ -157,7 +152,7 @@ class Reading:
         return {key: cosine for key, cosine in found if cosine is not None}
 
     def matching(self, terms: Collection[str], limit: int) -> list[str]:
-        if not self._state or not terms:
+        if not self._state() or not terms:
             return []
         query = """CALL db.index.fulltext.queryNodes($index, $words, {limit: $limit}) YIELD node
             WHERE node.kg_uid STARTS WITH $prefix RETURN substring(node.kg_uid, size($prefix))"""
@@ -168,7 +163,7 @@ class Reading:
         query = """CALL db.index.fulltext.queryNodes($index, row[1]) YIELD node
             WHERE node.kg_uid STARTS WITH $prefix
             WITH row[0] AS term, count(node) AS passages RETURN collect([term, passages])"""
-        rows = [(term, _quoted(term)) for term in terms] if self._state else []
+        rows = [(term, _quoted(term)) for term in terms] if self._state() else []
         return dict(self._each(rows, query, index=f"{self._space.index_prefix}terms"))
 
     def _run(self, query: str, **values: Any) -> list[Any]:

@@ -7,7 +7,7 @@ from kg_llamaindex.derivation.contract import Changes
 from kg_llamaindex.derivation.graph import document_of
 from kg_llamaindex.providers.embedder import Vector
 from kg_llamaindex.stores.neo4j.layout import GRAPH_LABELS, VECTOR_LABELS
-from kg_llamaindex.stores.neo4j.reading import Reading, edge_between, seek, under
+from kg_llamaindex.stores.neo4j.reading import IN_STATE, Reading, edge_between, seek, under
 
 _ROWS = 2000
 
@@ -31,7 +31,8 @@ class Writing(Reading):
     """Writes one namespace, whose lock the transaction holds."""
 
     def apply(self, changes: Changes) -> None:
-        self._known = {key: changes.records.get(key, data) for key, data in self._known.items()}
+        for key in IN_STATE.keys() & changes.records.keys():
+            self._state()[IN_STATE[key]] = changes.records[key]
         self._delete(changes)
         self._put_nodes(changes)
         space = self._space
@@ -53,7 +54,7 @@ class Writing(Reading):
         while self.delete_some():
             pass
         self._set_dimensions(None)
-        self._known = dict.fromkeys(self._known)
+        self._state().update(dict.fromkeys(IN_STATE.values()))
 
     def delete_some(self) -> bool:
         """Delete a batch of the graph or the records, and tell whether there was any."""
@@ -136,5 +137,5 @@ class Writing(Reading):
         )
 
     def _set_dimensions(self, size: int | None) -> None:
-        self._dimensions = size
+        self._state()["dimensions"] = size
         self._run(seek("n", "KgNamespace", "''") + "SET n.dimensions = $size", size=size)
