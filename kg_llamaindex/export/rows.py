@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec import to_builtins
 
+from kg_llamaindex.batching import batches
 from kg_llamaindex.claims import Evidence, Rejection
 from kg_llamaindex.derivation import records
 from kg_llamaindex.derivation.contract import Reader
@@ -33,8 +34,7 @@ def rows(reader: Reader) -> Iterator[Row]:
         ids[entity.key] = entity.id
         yield entity_row(entity, entity_sources.pop(entity.key), degrees[entity.key])
     ordered = sorted(edge_sources, key=lambda edge: (ids[edge.source], edge.type, ids[edge.target]))
-    for start in range(0, len(ordered), _BATCH):
-        batch = ordered[start : start + _BATCH]
+    for batch in batches(ordered, _BATCH):
         edges = reader.edges(batch)
         keys = {
             edge: [f"{edge.key}/{document_key(document)}" for document in edge_sources[edge]]

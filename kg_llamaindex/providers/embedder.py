@@ -7,6 +7,7 @@ import numpy as np
 from llama_index.core.base.embeddings.base import BaseEmbedding
 from numpy.typing import NDArray
 
+from kg_llamaindex.batching import batches
 from kg_llamaindex.errors import InputError, ModelError, ReplyError
 from kg_llamaindex.providers.faults import classify
 from kg_llamaindex.providers.retry import Retrier
@@ -47,8 +48,7 @@ class Embedder:
     def texts(self, texts: Sequence[str], meter: Meter | None = None) -> list[Vector]:
         """Return one vector for each text."""
         vectors: list[Vector] = []
-        for start in range(0, len(texts), self.model.embed_batch_size):
-            batch = list(texts[start : start + self.model.embed_batch_size])
+        for batch in batches(texts, self.model.embed_batch_size):
             before = getattr(self.model, "tokens_used", 0)
             rows = self._call(self.model.get_text_embedding_batch, batch)
             if meter:

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import cache
-from itertools import islice
 from typing import Any
 
 import msgspec
 import neo4j
 import numpy as np
 
+from kg_llamaindex.batching import batches
 from kg_llamaindex.derivation.contract import VectorKind
 from kg_llamaindex.derivation.graph import Edge, EdgeId, Entity, Passage
 from kg_llamaindex.providers.embedder import Vector
@@ -105,7 +105,7 @@ class Reading:
             "WHERE r.kg_space = $space RETURN collect(r.kg_state)"
         )
         keys = (key for key, _ in self._pages("KgEntity", "", "null", _PAGE))
-        while batch := list(islice(keys, _PAGE)):
+        for batch in batches(keys, _PAGE):
             yield from map(_EDGE, self._each(batch, query))
 
     def edges_at(self, entities: Collection[str]) -> set[EdgeId]:

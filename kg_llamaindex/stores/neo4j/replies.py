@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
+from kg_llamaindex.batching import batches
 from kg_llamaindex.stores.neo4j.connection import Connection
 from kg_llamaindex.stores.neo4j.layout import Space
 from kg_llamaindex.stores.neo4j.reading import under
@@ -33,9 +34,8 @@ class Neo4jReplies:
 
     def forget(self, documents: Collection[str]) -> None:
         query = f"{_HELD}DETACH DELETE n"
-        listed = list(documents)
-        for start in range(0, len(listed), 200):
-            self._run(query, True, documents=listed[start : start + 200])
+        for batch in batches(documents, 200):
+            self._run(query, True, documents=batch)
 
     def held_for(self, documents: Collection[str]) -> list[tuple[str, str, str]]:
         query = f"{_HELD}RETURN split(n.kg_uid, '/')[1], document, n.data"

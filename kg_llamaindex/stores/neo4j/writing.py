@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
+from kg_llamaindex.batching import batches
 from kg_llamaindex.derivation.contract import Changes
 from kg_llamaindex.derivation.graph import document_of
 from kg_llamaindex.providers.embedder import Vector
@@ -73,9 +74,7 @@ class Writing(Reading):
         self._write(keys, seek("n", label, "row") + _DELETE_NODE)
 
     def _write(self, rows: Collection[Any], query: str, **values: Any) -> None:
-        listed = list(rows)
-        for start in range(0, len(listed), _ROWS):
-            batch = _Rows(listed[start : start + _ROWS])
+        for batch in map(_Rows, batches(rows, _ROWS)):
             self._run(f"UNWIND $rows AS row {query}", rows=batch, marks=self._space.marks, **values)
 
     def _delete(self, changes: Changes) -> None:
