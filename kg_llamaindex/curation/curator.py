@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from kg_llamaindex.batching import batches
 from kg_llamaindex.claims import Rejection
 from kg_llamaindex.curation.dossiers import Dossier, dossier_on
 from kg_llamaindex.curation.inferring import Inferrer
@@ -16,6 +17,7 @@ from kg_llamaindex.derivation import records
 from kg_llamaindex.derivation.contract import Backend
 from kg_llamaindex.derivation.curation import PENDING_REPLIES, Item, verdict
 from kg_llamaindex.derivation.deriver import Deriver, policy_of
+from kg_llamaindex.derivation.graph import EdgeId
 from kg_llamaindex.derivation.records import Inference, Note
 from kg_llamaindex.errors import ReplyError, StoppedError
 from kg_llamaindex.providers.chat import Chat
@@ -24,6 +26,8 @@ from kg_llamaindex.providers.usage import Meter, Usage
 from kg_llamaindex.rules.candidate import Rule
 
 logger = logging.getLogger(__name__)
+
+_BATCH = 2000
 
 
 @dataclass
@@ -68,19 +72,23 @@ class Curator:
         listed = self._backend.read(lambda r: [(-e.chunks, e.id, e.key) for e in r.all_entities()])
         keys = [key for chunks, _, key in sorted(listed) if -chunks >= min_chunks]
         logger.info("Entities to read: %s.", f"{len(keys):,}")
+        # Whether an entity met an edge inferred during the run would depend on the threads' timing.
+        edges = self._backend.read(
+            lambda r: {edge for batch in batches(keys, _BATCH) for edge in r.edges_at(batch)}
+        )
         pool = ThreadPoolExecutor(workers)
         try:
-            list(pool.map(self._curate, keys))
+            list(pool.map(lambda key: self._curate(key, edges), keys))
         finally:
             pool.shutdown(cancel_futures=True)
         if self.report.ok and not self._meter.exhausted:
             self._backend.replies.forget([PENDING_REPLIES])
 
-    def _curate(self, key: str) -> None:
+    def _curate(self, key: str, edges: set[EdgeId]) -> None:
         schema, report = self._policy.schema, self.report
         if self._meter.stopping.is_set():
             return
-        if not (dossier := self._backend.read(lambda reader: dossier_on(reader, key, schema))):
+        if not (dossier := self._backend.read(lambda r: dossier_on(r, key, schema, edges))):
             return
 
         def skip(reason: str) -> None:

@@ -49,11 +49,14 @@ class Dossier(NamedTuple):
     neighbours: list[Neighbour]
 
 
-def dossier_on(reader: Reader, key: str, schema: GraphSchema) -> Dossier | None:
-    """Gather the quotes about an entity, and those of its outgoing edges that have no note yet."""
+def dossier_on(reader: Reader, key: str, schema: GraphSchema, among: set[EdgeId]) -> Dossier | None:
+    """Gather the quotes about an entity, and those of its outgoing edges that have no note yet.
+
+    Only edges `among` those given count.
+    """
     if not (entity := reader.entities([key]).get(key)):
         return None
-    quotes, edges = quotes_on(reader, entity), sorted(reader.edges_at([key]))
+    quotes, edges = quotes_on(reader, entity), sorted(reader.edges_at([key]) & among)
     versions, ends = versions_of(reader, quotes), ends_of(reader, edges) | {key: entity}
     own = reader.edges([edge for edge in edges if edge.source == key])
     notes = records.CURATED.get(reader, [key, *(edge.key for edge in own)])

@@ -236,3 +236,8 @@ def test_a_label_that_repeats_a_field_name_is_skipped():
     index, report = curated(script=echoing)
     assert not any("label" in edge["properties"] for edge in rows(index, "edge"))
     assert any("repeats the question" in line for line in report.skipped)
+
+
+def test_an_inferred_edge_is_labelled_by_the_next_run_whichever_entity_is_read_first():
+    index = built(options={"llm": ScriptedLLM(script=curator), "num_workers": 1}, **TEXTS)
+    assert [index.curate().labelled for _ in range(3)] == [3, 1, 0]
