@@ -76,7 +76,7 @@ def test_clicking_an_edge_shows_its_evidence_in_context(show):
     assert len(set(drawn(page, field="colour"))) == 3
 
 
-def test_rejected_claims_types_and_search(show):
+def test_rejected_claims_and_types(show):
     page = show(built(d=TEXT).view().to_html())
     assert "ACQUIRED" not in drawn(page, "edges")
     page.get_by_label("Rejected claims").check()
@@ -85,9 +85,18 @@ def test_rejected_claims_types_and_search(show):
     expect(page.locator("#details")).to_contain_text("Rejected by the rule negation. NEGATED")
     page.get_by_label("PERSON").uncheck()
     assert sorted(drawn(page)) == ["Norvik", "Tessel", "Tromsø"]
-    page.get_by_label("Search entities").fill("TROM")
+
+
+def test_the_search_box_takes_typed_keys(show):
+    page = show(built(d=TEXT).view().to_html())
+    page.get_by_label("Search entities").click()
+    page.keyboard.type("TROMX")
+    expect(page.locator("#details h2")).to_have_text("Found: 0")
+    page.keyboard.press("Backspace")
     page.keyboard.press("Enter")
     expect(page.locator("#status")).to_contain_text("around Tromsø")
+    page.keyboard.press("Tab")
+    expect(page.get_by_role("button", name="Overview")).to_be_focused()
 
 
 def test_a_large_graph_opens_on_a_part_and_says_what_is_left_out(show):
@@ -105,7 +114,8 @@ def test_hostile_names_stay_text(show):
     page = show(index.view().to_html())
     assert set(HOSTILE) <= set(drawn(page))
     page.get_by_label("Rejected claims").check()
-    page.get_by_label("Search entities").fill("onerror")
+    page.get_by_label("Search entities").click()
+    page.keyboard.type("onerror")
     page.keyboard.press("Enter")
     page.locator("#details button").nth(1).click()
     expect(page.locator("#details h2")).to_contain_text(HOSTILE[0])

@@ -202,7 +202,9 @@ for (const type of ranked) {
   label.append(` ${type}`);
 }
 search.oninput = find;
-search.onkeydown = (event) => event.key === "Enter" && find().slice(0, 1).forEach(open);
+search.addEventListener("keydown", (event) => {
+  if (event.key === "Enter") find().slice(0, 1).forEach(open);
+});
 showRejected.onchange = () => open(centre);
 document.getElementById("overview").onclick = () => open(null);
 cy.on("tap", "edge", (event) => showClaim(event.target.scratch("claim")));
