@@ -4,7 +4,9 @@ import csv
 import io
 import re
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import islice
 
 from kg_llamaindex.documents.encodings import decode
@@ -33,8 +35,26 @@ def read_delimited(data: bytes) -> Content:
         delimiter = max(_DELIMITERS, key=lambda candidate: _fit(text[:100_000], candidate))
         if not _fit(text[:100_000], delimiter)[0]:
             delimiter = "\0"
-    rows = [[_cell(cell) for cell in row] for row in _rows(text, delimiter)]
-    return Content(paragraphs(sheet_rows(rows)))
+    try:
+        return _content(_strict(text, delimiter))
+    except _QuoteError as error:
+        if delimiter == "\t":
+            # Many programs write TSV without quoting, and then a quote is only a character.
+            return _content(row.split("\t") for row in text.split("\n"))
+        return _content(_lenient(text, delimiter, error))
+
+
+@dataclass
+class _QuoteError(Exception):
+    """The row that starts on `line` breaks the rules of quoting."""
+
+    line: int
+    spans_lines: bool
+    reaches_the_end: bool
+
+
+def _content(rows: Iterable[list[str]]) -> Content:
+    return Content(paragraphs(sheet_rows([_cell(cell) for cell in row] for row in rows)))
 
 
 def _cell(cell: str) -> str:
@@ -55,32 +75,29 @@ def _fit(sample: str, delimiter: str) -> tuple[float, int]:
     return (widths[width] + widths.total()) / len(rows), width
 
 
-def _rows(text: str, delimiter: str) -> list[list[str]]:
-    rows, line = [], 1
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
+def _strict(text: str, delimiter: str) -> Iterator[list[str]]:
+    line = 1
+    reader = csv.reader(_lines(text), delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
         for row in reader:
-            rows.append(row)
+            yield row
             line = reader.line_num + 1
     except csv.Error as error:
-        if delimiter == "\t":
-            # Many programs write TSV without quoting, and then a quote is only a character.
-            return [row.split("\t") for row in text.split("\n")]
-        if reader.line_num > line or "end of data" in str(error):
-            lenient = _lenient(text, delimiter)
-            if "end of data" in str(error) or not _is_regular(lenient):
-                raise InputError(
-                    f"The row on line {line} opens a quote and does not close it. "
-                    'Close it, and write a quote inside a value as "".'
-                ) from error
-        return _lenient(text, delimiter)
-    return rows
+        raise _QuoteError(line, reader.line_num > line, "end of data" in str(error)) from error
 
 
-def _lenient(text: str, delimiter: str) -> list[list[str]]:
-    return list(csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True))
+def _lenient(text: str, delimiter: str, error: _QuoteError) -> Iterator[list[str]]:
+    for row in csv.reader(_lines(text), delimiter=delimiter, skipinitialspace=True):
+        # A value that has swallowed the rows after it leaves a stray quote behind.
+        has_swallowed = any("\n" in cell and cell.count('"') % 2 for cell in row)
+        if error.reaches_the_end or (error.spans_lines and has_swallowed):
+            raise InputError(
+                f"The row on line {error.line} opens a quote and does not close it. "
+                'Close it, and write a quote inside a value as "".'
+            )
+        yield row
 
 
-def _is_regular(rows: list[list[str]]) -> bool:
-    """Say whether no value has swallowed the rows after it, which leaves a stray quote behind."""
-    return not any("\n" in cell and cell.count('"') % 2 for row in rows for cell in row)
+def _lines(text: str) -> Iterator[str]:
+    """A StringIO would begin by copying all of the text, at four bytes a character."""
+    return (found[0] for found in re.finditer(r".*\n|.+", text))

@@ -1,13 +1,20 @@
 """Reads the content of a web page or a Confluence export, without the site around it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 from lxml import etree
 
 from kg_llamaindex.documents.encodings import decode
-from kg_llamaindex.documents.readers.content import Content, heading, one_line, paragraphs
+from kg_llamaindex.documents.readers.content import (
+    Content,
+    check_length,
+    heading,
+    one_line,
+    paragraphs,
+)
 from kg_llamaindex.documents.readers.tables import is_header, table_rows
 from kg_llamaindex.errors import InputError
 
@@ -34,6 +41,7 @@ _BLOCKS = frozenset(
     "summary table td th tr ul".split()
 )
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+_MAIN = "//main | //*[@role='main']"
 _BREAK = "\0"
 _MAX_SPAN = 100
 
@@ -60,20 +68,33 @@ def html_content(markup: str) -> Content:
     title = one_line(root.findtext("head/title") or "")
     is_confluence = bool(root.xpath("//*[@id='main-header']//*[@id='title-text']"))
     _prune(root, is_confluence)
-    mains = root.xpath("//main | //*[@role='main']")
-    blocks = list(_blocks(mains[0])) if len(mains) == 1 else []
-    if not any(blocks):
-        blocks = list(_blocks(root))
+    mains = root.xpath(_MAIN)
+    text = paragraphs(_blocks(mains[0])) if len(mains) == 1 else ""
+    if not text:
+        text = paragraphs(_blocks(root))
     elif (first := root.find(".//h1")) is not None and mains[0].find(".//h1") is None:
-        blocks.insert(0, heading(_flat(first)))
-    return Content(paragraphs(blocks), title)
+        text = paragraphs([heading(_flat(first)), text])
+    return Content(text, title)
 
 
 def _prune(root: Element, is_confluence: bool) -> None:
-    for element in list(root.iterdescendants(etree.Element)):
+    """Empty what is not content, and refuse the page as soon as the rest is too long."""
+    mains, length = root.xpath(_MAIN), 0
+    # Each level holds the children left to visit, and whether their text is sure to be read.
+    levels = [(root.iterchildren(etree.Element), not mains)]
+    while levels:
+        children, is_read = levels[-1]
+        if (element := next(children, None)) is None:
+            levels.pop()
+            continue
         if _is_furniture(element) or (is_confluence and element.get("id") == "footer"):
             element.clear(keep_tail=True)
             element.tag = "div" if element.tag in (*_BLOCKS, "nav") else "span"
+        elif len(element):
+            levels.append((element.iterchildren(etree.Element), is_read or element in mains))
+        if is_read:
+            length += len(one_line(f"{element.text or ''}{element.tail or ''}"))
+            check_length(length)
 
 
 def _is_furniture(element: Element) -> bool:
@@ -133,7 +154,7 @@ def _marker(item: Element, numbers: dict[Element, int]) -> str:
     return f"{numbers[parent]}. "
 
 
-def _whole(element: Element) -> list[str] | None:
+def _whole(element: Element) -> Iterable[str] | None:
     """Return the blocks of an element that is written in one piece."""
     if element.tag in _HEADINGS and next(element.iterdescendants("p", "table"), None) is None:
         return [heading(_flat(element), int(element.tag[1]))]
@@ -153,7 +174,7 @@ def _flat(element: Element) -> str:
     return one_line("".join(pieces))
 
 
-def _table(table: Element) -> list[str] | None:
+def _table(table: Element) -> Iterable[str] | None:
     """Return the rows of a table of data, or None for one that only lays out the page."""
     inner = next(table.iterdescendants("table", *_HEADINGS), None)
     if table.get("role") == "presentation" or (inner is not None and inner.tag == "table"):
@@ -171,9 +192,9 @@ def _table(table: Element) -> list[str] | None:
     if marked:
         columns = zip(*grid[start : start + marked], strict=True)
         header = [" ".join(dict.fromkeys(filter(None, column))) for column in columns]
-        return [*blocks, *table_rows([header, *grid[start + marked :]], has_header=True)]
+        return chain(blocks, table_rows([header, *grid[start + marked :]], has_header=True))
     is_named = len(rows[start]) > 2 and rows[start][0].tag != "th" and is_header(grid[start:])
-    return [*blocks, *table_rows(grid[start:], has_header=is_named)]
+    return chain(blocks, table_rows(grid[start:], has_header=is_named))
 
 
 def _is_marked(cells: list[Element]) -> bool:

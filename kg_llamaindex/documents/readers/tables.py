@@ -2,8 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import pairwise, zip_longest
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice, pairwise, zip_longest
+
+from kg_llamaindex.documents.readers.content import check_length
 
 Row = Sequence[str]
 
@@ -11,41 +13,45 @@ _FIGURE = re.compile(r"[-+−(]?[$€£¥]? ?\d[\d.,' /:-]*[%)]? ?[$€£]?")
 _PERIOD = re.compile(r"(?:19|20)\d\d(?:[-/]\d\d?){0,2}")
 _UNIT = re.compile(r"[$€£¥%]|\[[^\d\]]{1,10}\]|\([^\d)]{1,6}\)")
 _SAMPLE = 200
+_ROWS_THAT_SHOW_A_HEADER = 6
 _MAX_HEADER = 100
 
 
-def sheet_rows(rows: Sequence[Row], *, several: bool = False) -> Iterator[str]:
+def sheet_rows(rows: Iterable[Row], *, several: bool = False) -> Iterator[str]:
     """Yield a paragraph a row, for a grid that may have titles above its header.
 
-    With `several`, another table may start after a blank row.
+    With `several`, another table may start after a blank row. Otherwise rows are read as needed.
     """
-    for table in _tables(rows) if several else [rows]:
-        filled = [row for row in table if any(row)]
-        start = _first_full_row(filled)
-        yield from (_unnamed(row) for row in filled[:start])
-        end = len(filled)
-        while end > start + 1 and _count(filled[start]) > 2 and _is_remark(filled[end - 1]):
-            end -= 1
-        body = filled[start:end]
-        if has_header := is_header(body):
-            body[0] = _grouped(body[0], filled[start - 1]) if start else body[0]
-        yield from table_rows(body, has_header=has_header)
-        yield from map(_unnamed, filled[end:])
+    for table in _tables(list(rows)) if several else [rows]:
+        filled = filter(any, table)
+        head = list(islice(filled, _SAMPLE))
+        start = _first_full_row(head)
+        yield from map(_unnamed, head[:start])
+        remarks: list[Row] = []
+        body: Iterator[Row] = chain(head[start:], filled)
+        if head and _count(head[start]) > 2:
+            body = _up_to_remarks(body, remarks)
+        top = list(islice(body, _ROWS_THAT_SHOW_A_HEADER))
+        if (has_header := is_header(top)) and start:
+            top[0] = _grouped(top[0], head[start - 1])
+        yield from table_rows(chain(top, body), has_header=has_header)
+        yield from map(_unnamed, remarks)
 
 
-def table_rows(rows: Sequence[Row], *, has_header: bool) -> Iterator[str]:
+def table_rows(rows: Iterable[Row], *, has_header: bool) -> Iterator[str]:
     """Yield a paragraph a row, with each value after the name of its column."""
-    rows = [row for row in rows if any(row)]
-    if not has_header or len(rows) < 2:
-        yield from map(_unnamed, rows)
+    filled = filter(any, rows)
+    top = list(islice(filled, 3))
+    if not has_header or len(top) < 2:
+        yield from map(_unnamed, chain(top, filled))
         return
-    header, body = rows[0], rows[1:]
+    header, body = top[0], top[1:]
     if len(body) > 1 and _continues_header(header, body[0]):
         pairs = zip_longest(header, body.pop(0), fillvalue="")
         header = [" ".join(dict.fromkeys(filter(None, pair))) for pair in pairs]
-    for row in body:
+    for row in chain(body, filled):
         # Exports that were printed, or joined, repeat their header.
-        if row != rows[0]:
+        if row != top[0]:
             cells = zip_longest(header, row, fillvalue="")
             yield "; ".join(
                 f"{name.removesuffix(':')}: {value}" if name else value
@@ -63,7 +69,7 @@ def is_header(rows: Sequence[Row]) -> bool:
     if any(len(name) > _MAX_HEADER for name in names) and len(names) < 4:
         return False
     # A word that recurs all the way down its column is one of the values.
-    below = [row for row in rows[1:6] if row != rows[0]]
+    below = [row for row in rows[1:_ROWS_THAT_SHOW_A_HEADER] if row != rows[0]]
     columns = zip(rows[0], *below, strict=False) if len(below) > 1 else ()
     if any(column[0] and len(set(column)) == 1 for column in columns):
         return False
@@ -80,6 +86,19 @@ def is_header(rows: Sequence[Row]) -> bool:
 def _unnamed(row: Row) -> str:
     cells = list(filter(None, row))
     return (" " if len(cells) == 2 and cells[0].endswith(":") else " | ").join(cells)
+
+
+def _up_to_remarks(rows: Iterable[Row], remarks: list[Row]) -> Iterator[Row]:
+    """Yield a table's rows, and leave in `remarks` the sentences that close it."""
+    length = 0
+    for row in rows:
+        if _is_remark(row):
+            remarks.append(row)
+            check_length(length := length + len(_unnamed(row)))
+        else:
+            yield from (*remarks, row)
+            remarks.clear()
+            length = 0
 
 
 def _is_remark(row: Row) -> bool:
