@@ -10,6 +10,7 @@ from kg_llamaindex.cli.opening import language_model, open_index, output_path
 from kg_llamaindex.derivation import records
 from kg_llamaindex.evaluation.comparison import how, tables
 from kg_llamaindex.evaluation.configuration import Configuration
+from kg_llamaindex.outputs import replacing
 from kg_llamaindex.schema.graph_schema import GraphSchema
 
 _EXAMPLES_SHOWN = 5
@@ -17,7 +18,7 @@ _EXAMPLES_SHOWN = 5
 
 def compare(options: Namespace) -> int:
     """Print what each configuration keeps and loses."""
-    page = options.html and output_path(options.html, options)
+    page = options.html and output_path(options.html)
     with open_index(options) as index:
         if names := index._backend.peek(records.settings_of).functions:
             terminal.note(f"The rules in Python are left out: {', '.join(names)}.", "yellow")
@@ -37,7 +38,8 @@ def compare(options: Namespace) -> int:
     else:
         _show(result.to_dict())
     if page:
-        page.write_text(result.to_html(), encoding="utf-8")
+        with replacing(page) as file:
+            file.write(result.to_html().encode())
         terminal.note(f"The report is in {page}.")
     columns = result.to_dict()["configurations"].values()
     return PARTLY_FAILED if options.live and any(c["failed_chunks"] for c in columns) else DONE

@@ -16,7 +16,7 @@ def export(options: Namespace) -> int:
     file_format = "jsonl" if options.json else options.format
     with open_index(options) as index:
         if file_format != "text":
-            target = output_path(options.output, options) if options.output else sys.stdout.buffer
+            target = output_path(options.output) if options.output else sys.stdout.buffer
             index.export(target, format=file_format, kind=options.kind)
             return DONE
         if options.kind == "entity":
@@ -33,7 +33,7 @@ def export(options: Namespace) -> int:
 
 def view(options: Namespace) -> int:
     """Write the explorer page."""
-    page = output_path(options.output, options)
+    page = output_path(options.output)
     with open_index(options) as index:
         index.view(options.name, max_edges=options.max_edges).save(page)
     if options.json:

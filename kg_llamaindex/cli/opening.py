@@ -7,10 +7,12 @@ from typing import Any
 
 from llama_index.core.llms import LLM
 
+from kg_llamaindex.cli import terminal
 from kg_llamaindex.derivation import records
 from kg_llamaindex.derivation.contract import Reader
 from kg_llamaindex.errors import InputError
 from kg_llamaindex.index.evidence_index import EvidenceGraphIndex
+from kg_llamaindex.outputs import checked_output
 from kg_llamaindex.providers import specs
 from kg_llamaindex.schema.graph_schema import GraphSchema
 from kg_llamaindex.stores.base import ClaimStore
@@ -31,10 +33,7 @@ def store_at(where: str | None, namespace: str | None, *, create: bool) -> Claim
     where = where or DEFAULT_PATH
     if not create:
         require_file(where)
-    login = {
-        key: os.environ.get(f"NEO4J_{key.upper()}") for key in ("username", "password", "database")
-    }
-    store = open_store(where, namespace, **login)
+    store = open_store(where, namespace)
     if not create and not store._backend.read(_is_used):
         store.close()
         raise InputError(
@@ -67,13 +66,11 @@ def open_index(options: Namespace, *, create: bool = False, **more: Any) -> Evid
     return EvidenceGraphIndex.from_existing(store, **set_ones | more)
 
 
-def output_path(given: str, options: Namespace) -> Path:
+def output_path(given: str) -> Path:
     """Return a file to write, having checked it before any long work."""
-    path = Path(given).expanduser()
-    if path.resolve() == Path(options.store or DEFAULT_PATH).expanduser().resolve():
-        raise InputError(f"{given} is the store itself. Write to another file.")
-    if path.is_dir() or not path.parent.is_dir():
-        raise InputError(f"Cannot write {given}. Name a file in a folder that exists.")
+    path = checked_output(given)
+    if path.is_file():
+        terminal.note(f"Replacing {given}.")
     return path
 
 

@@ -15,6 +15,7 @@ from kg_llamaindex.documents.readers.json_lines import read_json_lines
 from kg_llamaindex.documents.records import parse_records
 from kg_llamaindex.documents.storable import storable_text
 from kg_llamaindex.errors import InputError
+from kg_llamaindex.outputs import owner_of
 
 if TYPE_CHECKING:
     from llama_index.core.schema import Document
@@ -26,7 +27,6 @@ UNREAD_KEY = "unread"
 
 # Office and LibreOffice mark an open file with a small one beside it. __MACOSX holds no content.
 _SKIPPED = (".", "~$", "__MACOSX")
-_STORE_COMPANIONS = ("-wal", "-shm", "-journal")
 
 
 def find_files(paths: Iterable[str | Path], *, store: Path | None = None) -> list[Path]:
@@ -147,11 +147,7 @@ def _walk(top: Path, visited: set[Path]) -> Iterator[tuple[Path, bool]]:
 
 
 def _is_store(file: Path, store: Path | None) -> bool:
-    if store is None or not file.is_relative_to(store.parent) or file == store.parent:
-        return False
-    name = file.relative_to(store.parent).parts[0]
-    rest = name.removeprefix(store.name)
-    return rest != name and (rest in ("", *_STORE_COMPANIONS) or rest.startswith("-replies"))
+    return store in (file, owner_of(file)) if file.name else False
 
 
 def _contents(file: Path) -> Iterator[Content | tuple[int, str]]:

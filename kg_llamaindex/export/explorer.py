@@ -18,6 +18,7 @@ from kg_llamaindex.derivation.reading import CONTEXT
 from kg_llamaindex.errors import InputError
 from kg_llamaindex.export.pages import render, script
 from kg_llamaindex.grounding.names import lookup_key
+from kg_llamaindex.outputs import replacing
 
 logger = logging.getLogger(__name__)
 
@@ -39,8 +40,9 @@ class Explorer:
         return render("explorer.html", data=self._data, scripts=scripts)
 
     def save(self, path: str | Path) -> None:
-        """Write the page to a file."""
-        Path(path).write_text(self.to_html(), encoding="utf-8")
+        """Write the page to a file, which is replaced whole or not at all."""
+        with replacing(path) as file:
+            file.write(self.to_html().encode())
 
     def _repr_html_(self) -> str:
         style = "width:100%;height:600px;border:1px solid #ccc"

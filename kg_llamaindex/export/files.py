@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -11,12 +12,13 @@ from kg_llamaindex.derivation.contract import Backend, Reader
 from kg_llamaindex.errors import InputError
 from kg_llamaindex.export import formats
 from kg_llamaindex.export.rows import Row, rows
+from kg_llamaindex.outputs import replacing
 
 
 def export(
     backend: Backend, target: str | Path | BinaryIO, file_format: str, kind: str | None
 ) -> None:
-    """Write one consistent state of the graph. A path is not touched until all of it is read."""
+    """Write one consistent state of the graph. A path is replaced whole or not at all."""
     writers: dict[str, Callable[[Iterable[Row], IO[bytes]], None]] = {
         "jsonl": formats.write_jsonl,
         "csv": partial(formats.write_csv, kind=kind or "edge"),
@@ -28,12 +30,9 @@ def export(
         raise InputError(
             f"The kind is one of {', '.join(formats.COLUMNS)}, and GraphML takes none."
         )
-    if (
-        isinstance(target, str | Path)
-        and Path(target).resolve() == Path(backend.location).resolve()
-    ):
-        raise InputError(f"{target} is the store itself. Export to another file.")
-    with TemporaryFile() as spool:
+    opened = replacing(target) if isinstance(target, str | Path) else nullcontext(target)
+    # A read may be run again, and a stream cannot take back what it was given.
+    with opened as file, TemporaryFile() as spool:
 
         def work(reader: Reader) -> None:
             spool.seek(0)
@@ -44,8 +43,4 @@ def export(
 
         backend.read(work)
         spool.seek(0)
-        if not isinstance(target, str | Path):
-            shutil.copyfileobj(spool, target)
-            return
-        with Path(target).open("wb") as file:
-            shutil.copyfileobj(spool, file)
+        shutil.copyfileobj(spool, file)

@@ -1,7 +1,7 @@
 """Opens the store that a path or an address names."""
 
+import os
 from pathlib import Path
-from typing import Any
 
 from llama_index.core.graph_stores.types import PropertyGraphStore
 
@@ -15,10 +15,11 @@ def is_address(store: str | Path) -> bool:
     return "://" in str(store)
 
 
-def open_store(
-    store: PropertyGraphStore | str | Path, namespace: str | None = None, **login: str | None
-) -> ClaimStore:
-    """Return the store itself, or the one at that path or address."""
+def open_store(store: PropertyGraphStore | str | Path, namespace: str | None = None) -> ClaimStore:
+    """Return the store itself, or the one at that path or address.
+
+    A server's login is read from NEO4J_USERNAME, NEO4J_PASSWORD and NEO4J_DATABASE.
+    """
     if isinstance(store, ClaimStore):
         if namespace not in (None, store.namespace):
             raise InputError(
@@ -34,6 +35,8 @@ def open_store(
     if is_address(store):
         from kg_llamaindex.stores.neo4j.store import Neo4jStore
 
-        given: dict[str, Any] = {key: value for key, value in login.items() if value}
-        return Neo4jStore(url=str(store), namespace=name, **given)
+        username, password, database = (
+            os.environ.get(f"NEO4J_{key}") or None for key in ("USERNAME", "PASSWORD", "DATABASE")
+        )
+        return Neo4jStore(username, password, str(store), database, namespace=name)
     return SQLiteStore(store, namespace=name)
