@@ -64,6 +64,7 @@ class Claim(Data, frozen=True):
 
     An end is a position among the chunk's mentions or, where it points at none, what was written.
     Spans count from the chunk's first character. `quote` holds evidence that is not in the text.
+    `model` names the language model that gave it, where that is known.
     """
 
     source: int | str
@@ -75,6 +76,7 @@ class Claim(Data, frozen=True):
     quote: str | None = None
     defect: Objection | None = None
     verified: float | None = None
+    model: str | None = None
 
 
 class Extraction(Data, frozen=True):
@@ -99,8 +101,9 @@ class Source(Data, frozen=True):
     """A document as it is stored. Its chunks cover its text from end to end.
 
     `pages` gives the offset and number of each page. `recipe` identifies the vocabulary that
-    `model` was asked for, and is None for claims that came from elsewhere. `origin` is its file.
-    For a node that stands for a document, `parent` is the LlamaIndex document that it came from.
+    `model` was asked for, and is None for claims that came from elsewhere. `origin` is its file,
+    and `root` the folder that a relative one counts from. For a node that stands for a document,
+    `parent` is the LlamaIndex document that it came from.
     """
 
     id: str
@@ -114,6 +117,7 @@ class Source(Data, frozen=True):
     origin: str | None = None
     parent: str | None = None
     hooks: tuple[str, ...] = ()
+    root: str | None = None
 
 
 class Evidence(Data, frozen=True):
@@ -136,6 +140,7 @@ class Evidence(Data, frozen=True):
     notes: tuple[str, ...] = ()
     flags: tuple[Objection, ...] = ()
     verified: float | None = None
+    model: str | None = None
 
 
 class Rejection(Data, frozen=True):
@@ -151,6 +156,7 @@ class Rejection(Data, frozen=True):
     target_type: str | None = None
     quote: str | None = None
     rule: str | None = None
+    model: str | None = None
 
 
 class Failure(Data, frozen=True):

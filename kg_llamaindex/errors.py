@@ -17,6 +17,20 @@ class StoreError(KgError):
     """Mend the store, or the way to reach it."""
 
 
+class DamagedError(StoreError):
+    """Restore the store, or build it again."""
+
+    def __init__(self, where: str, cause: str, remedy: str = "add --rebuild to 'kg build'") -> None:
+        super().__init__(
+            f"{where} is damaged: {cause}. Restore it from a backup, or {remedy}. "
+            "The cached replies spare the model calls."
+        )
+
+
+class ReadOnlyError(StoreError):
+    """Write to a copy of the store, or change its permissions."""
+
+
 class ModelError(KgError):
     """Mend the model's settings, key or quota. No request can succeed until then."""
 

@@ -4,15 +4,16 @@ import os
 import re
 import secrets
 import shutil
+import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
 from kg_llamaindex.errors import InputError
 
 _COMPANION = re.compile(r"(?:-replies(?:-damaged-\w+)?)?(?:-wal|-shm|-journal)?$", re.IGNORECASE)
-_SQLITE_HEADER = b"SQLite format 3\0"
+_SMALLEST_DATABASE = 512
 
 
 def owner_of(file: Path) -> Path:
@@ -20,12 +21,22 @@ def owner_of(file: Path) -> Path:
     return file.with_name(_COMPANION.sub("", file.name, count=1) or file.name)
 
 
-def is_database(file: Path) -> bool:
-    """Tell whether a file is a SQLite database."""
-    if not file.is_file() or not os.access(file, os.R_OK):
+def store_behind(file: Path) -> Path | None:
+    """Return the existing store of which a file is the reply cache, a log or the like."""
+    owner = owner_of(file) if file.name else file
+    return owner if owner != file and _is_database(owner) else None
+
+
+def _is_database(file: Path) -> bool:
+    """Ask SQLite: closing a file of our own would release this process's locks on the store."""
+    if not file.is_file() or file.stat().st_size < _SMALLEST_DATABASE:
         return False
-    with file.open("rb") as stream:
-        return stream.read(len(_SQLITE_HEADER)) == _SQLITE_HEADER
+    try:
+        with closing(sqlite3.connect(f"{file.absolute().as_uri()}?immutable=1", uri=True)) as db:
+            db.execute("PRAGMA schema_version")
+    except sqlite3.Error as error:
+        return error.sqlite_errorcode == sqlite3.SQLITE_CORRUPT
+    return True
 
 
 def checked_output(path: str | Path) -> Path:
@@ -34,10 +45,10 @@ def checked_output(path: str | Path) -> Path:
     file = given.resolve() if given.is_file() or not given.exists() else given
     if file.is_dir() or not file.parent.is_dir():
         raise InputError(f"Cannot write {path}. Name a file in a folder that exists.")
-    if is_database(file):
-        raise InputError(f"{path} is the store itself, or another database. Write to another file.")
-    if is_database(owner := owner_of(file)):
+    if owner := store_behind(file):
         raise InputError(f"{path} is part of the store {owner}. Write to another file.")
+    if _is_database(file):
+        raise InputError(f"{path} is the store itself, or another database. Write to another file.")
     return file
 
 

@@ -144,3 +144,16 @@ def open_store(request, tmp_path):
 @pytest.fixture
 def store(open_store):
     return open_store()
+
+
+@pytest.fixture
+def kg_on(kg, store, server, request, monkeypatch):
+    """Like `kg`, with the test's store and the scripted server's model as the settings."""
+    monkeypatch.setenv("KG_STORE", store._backend.location)
+    monkeypatch.setenv("KG_NAMESPACE", store.namespace)
+    monkeypatch.setenv("KG_LLM", "openai:any")
+    monkeypatch.setenv("KG_EMBED", "none")
+    if isinstance(store, Neo4jStore):
+        for key, value in request.getfixturevalue("neo4j").items():
+            monkeypatch.setenv(f"NEO4J_{key.upper()}", value or "")
+    return kg

@@ -37,8 +37,11 @@ def why(reader: Reader, names: Sequence[str]) -> dict[str, Any]:
     shared = [{p for group in reader.mentioning(own).values() for p in group} for own in keys]
     return {
         "entities": [entity.id for name in names for entity in found[name]],
-        "edges": edge_rows(reader, edges),
-        "rejected": [rejection_row(item) for item in sorted(rejected, key=lambda r: r.document)],
+        "edges": edge_rows(reader, edges, models=True),
+        "rejected": [
+            rejection_row(item) | {"model": item.model}
+            for item in sorted(rejected, key=lambda r: r.document)
+        ],
         "chunks": len(set.intersection(*shared)),
     }
 

@@ -62,9 +62,7 @@ class _Patient:
         where = self._options.store or DEFAULT_PATH
         if not is_address(where):
             file = Path(where).expanduser().absolute()
-            if not os.access(file.parent, os.W_OK) or (
-                file.exists() and not os.access(file, os.W_OK)
-            ):
+            if not file.exists() and not os.access(file.parent, os.W_OK):
                 raise StoreError(
                     f"Cannot write {file}. Create its folder, or check the permissions."
                 )
@@ -72,6 +70,7 @@ class _Patient:
                 return f"{file} does not exist yet. 'kg build' will make it."
         with store_at(where, self._options.namespace, create=True) as store:
             backend = store._backend
+            findings = "".join(f" {finding}" for finding in backend.check())
             self._stored, totals = (
                 backend.read(records.settings_of),
                 backend.read(records.totals_of),
@@ -79,7 +78,7 @@ class _Patient:
         counts = ", ".join(f"{totals.get(name, 0):,} {name}" for name in ("documents", "edges"))
         failed = totals.get("failed_chunks")
         more = f" Run 'kg build' again to retry {failed:,} failed chunks." if failed else ""
-        return f"{backend.location}, namespace {backend.namespace!r}: {counts}.{more}"
+        return f"{backend.location}, namespace {backend.namespace!r}: {counts}.{findings}{more}"
 
     def schema(self) -> str:
         stored = self._stored.schema if self._stored.schema_json else None

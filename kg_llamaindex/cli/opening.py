@@ -21,11 +21,18 @@ from kg_llamaindex.stores.sqlite.database import IN_MEMORY
 from kg_llamaindex.stores.sqlite.store import DEFAULT_PATH
 
 
+def has_store(where: str | None) -> bool:
+    """Tell whether the store is a server, or a file that exists."""
+    where = where or DEFAULT_PATH
+    return is_address(where) or Path(where).expanduser().exists()
+
+
 def require_file(where: str | None) -> None:
     """Raise if the store is a file that does not exist."""
-    where = where or DEFAULT_PATH
-    if not is_address(where) and not Path(where).expanduser().exists():
-        raise InputError(f"There is no store at {where}. Run 'kg build' first, or give --store.")
+    if not has_store(where):
+        raise InputError(
+            f"There is no store at {where or DEFAULT_PATH}. Run 'kg build' first, or give --store."
+        )
 
 
 def store_at(where: str | None, namespace: str | None, *, create: bool) -> ClaimStore:
@@ -59,7 +66,7 @@ def open_index(options: Namespace, *, create: bool = False, **more: Any) -> Evid
         "num_workers": given.get("workers"),
     }
     where = options.store or DEFAULT_PATH
-    if create and given.get("dry_run") and not is_address(where) and not Path(where).exists():
+    if create and given.get("dry_run") and not has_store(where):
         where = IN_MEMORY
     store = store_at(where, options.namespace, create=create)
     set_ones = {name: value for name, value in chosen.items() if value is not None}

@@ -51,6 +51,7 @@ def _writing(add: AddCommand) -> None:
         _llm(command)
         _embed(command)
         command.add_argument("--rebuild", action="store_true", help="replace the whole namespace")
+        command.add_argument("--yes", action="store_true", help="do not ask before a rebuild")
         command.add_argument(
             "--chunk-size", type=positive, metavar="N", help="most characters; default: 2000"
         )
@@ -68,13 +69,17 @@ def _writing(add: AddCommand) -> None:
     )
     build.add_argument("--root", metavar="FOLDER", help="make document ids relative to this")
     build.add_argument("--prune", action="store_true", help="drop documents whose files are gone")
+    build.add_argument(
+        "--reextract", action="store_true", help="extract these documents again, and keep the rest"
+    )
     build.add_argument("--dry-run", action="store_true", help="estimate the cost and do nothing")
     _budget(build)
 
 
 def _maintaining(add: AddCommand) -> None:
     remove = add("remove", "maintaining:remove", "Remove documents, and the facts only they state.")
-    remove.add_argument("documents", nargs="+", metavar="DOCUMENT_ID", help="or a file's path")
+    remove.add_argument("documents", nargs="+", metavar="DOCUMENT_ID", help="or a file or folder")
+    remove.add_argument("--yes", action="store_true", help="do not ask before a folder goes")
     refilter = add("refilter", "maintaining:refilter", "Apply changed rules, with no model call.")
     _schema(refilter)
     refilter.add_argument("--dry-run", action="store_true", help="only show what would change")

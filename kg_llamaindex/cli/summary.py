@@ -1,12 +1,13 @@
 """The closing summary of a run, and of a dry run."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from kg_llamaindex.cli import terminal
 from kg_llamaindex.cli.main import DONE, PARTLY_FAILED
 from kg_llamaindex.ingestion.estimate import Estimate
-from kg_llamaindex.ingestion.report import Report
+from kg_llamaindex.ingestion.report import Report, away_note
 from kg_llamaindex.providers.usage import Usage
 
 _LISTED = 10
@@ -34,6 +35,8 @@ def show_report(report: Report, as_json: bool) -> int:
     terminal.note(f"Graph:     {report.entities:,} entities, {report.edges:,} edges", "bold")
     if report.review:
         _show_review(report.review)
+    show_list("Removed", report.removed, "yellow")
+    _show_away(report.away)
     show_list("Failed", [f"{item.document}: {item.reason}" for item in report.failures], "red")
     show_list("Lost", report.losses, "yellow")
     if report.stopped:
@@ -68,6 +71,7 @@ def show_estimate(estimate: Estimate, as_json: bool) -> int:
         )
         terminal.say(f"Cost:      {cost}")
     show_list("Would remove", estimate.removed, "yellow")
+    _show_away(estimate.away)
     show_list("Failed", [f"{item.document}: {item.reason}" for item in estimate.failures], "red")
     terminal.note("Nothing was sent or written.")
     return PARTLY_FAILED if estimate.failures else DONE
@@ -84,6 +88,17 @@ def show_usage(usage: Usage) -> None:
         terminal.note(f"Embedded:  {usage.embedding_tokens:,} tokens")
     if usage.cost:
         terminal.note(f"Cost:      {_dollars(usage.cost)}")
+
+
+def may_remove(documents: Sequence[str], question: str, *, is_sure: bool) -> bool:
+    """Name what is about to go and, in a terminal, ask."""
+    show_list("Will remove", documents, "yellow")
+    return is_sure or not documents or not sys.stdin.isatty() or terminal.agrees(question)
+
+
+def _show_away(folders: Mapping[str, int]) -> None:
+    for folder, count in folders.items():
+        terminal.note(away_note(folder, count), "yellow")
 
 
 def _show_review(review: Mapping[str, Any]) -> None:

@@ -12,6 +12,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from kg_llamaindex.errors import InputError
 from kg_llamaindex.export.rows import json_line
 
 _CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -43,6 +44,16 @@ def note(text: str, style: str = "") -> None:
 def complain(text: str) -> None:
     """Write an error."""
     note(f"Error: {text}", "red")
+
+
+def agrees(question: str) -> bool:
+    """Ask for a yes or no on standard input."""
+    note(f"{question} [y/N]")
+    if not (answer := sys.stdin.readline()):
+        raise InputError("There is nobody to ask. Add --yes to go on without asking.")
+    if not (is_yes := answer.strip().lower() in ("y", "yes")):
+        note("Nothing was removed.")
+    return is_yes
 
 
 def emit(data: Mapping[str, Any]) -> None:
@@ -88,6 +99,7 @@ def show_edge(edge: Mapping[str, Any], quotes: int) -> None:
             *(f"{f['code']}: {f['reason']}" for f in item.get("flags", ())),
         ]
         marks += [] if item["grounded"] else ["not located"]
+        marks += [f"read by {item['model']}"] if item.get("model") else []
         say(f'    "{one_line(item["text"])}"')
         say(f"    {'; '.join([place(item), *marks])}", "dim")
     if (more := len(edge["evidence"]) - quotes) > 0:
@@ -100,7 +112,8 @@ def show_rejection(item: Mapping[str, Any]) -> None:
     say(f"Rejected{rule}: {claim(item)}", "yellow")
     say(f"    {item['code']}: {one_line(item['reason'])}")
     quote = f'"{one_line(item["quote"])}" ' if item["quote"] else ""
-    say(f"    {quote}{short(item['document'])}", "dim")
+    model = f"; read by {item['model']}" if item.get("model") else ""
+    say(f"    {quote}{short(item['document'])}{model}", "dim")
 
 
 class _Notes(logging.Handler):

@@ -13,7 +13,7 @@ from kg_llamaindex.derivation.graph import EdgeId, document_key
 from kg_llamaindex.derivation.records import Inference
 from kg_llamaindex.extraction.scored import weighing
 from kg_llamaindex.grounding.naming import find_name
-from kg_llamaindex.providers.requests import Ask, Reply
+from kg_llamaindex.providers.requests import Ask, weighed
 from kg_llamaindex.schema.graph_schema import GraphSchema
 
 CONFIRMED = 0.9
@@ -75,7 +75,8 @@ class Inferrer:
         (one_ref, one), (other_ref, other) = source.anchors[first], target.anchors[second]
         kind, text = schema.relation_type(kind) or kind, " ".join(quote.text for quote in quotes)
         question = weighing(text, schema.statement(one.name, kind, other.name))
-        if (chance := self.ask(question, Reply.probability_of_yes)) < CONFIRMED:
+        chance, model = self.ask(question, weighed)
+        if chance < CONFIRMED:
             return f"was not confirmed: P(yes) is {chance}."
         return Inference(
             versions={document: self.dossier.versions[document] for document in documents},
@@ -85,4 +86,5 @@ class Inferrer:
             type=kind,
             quotes=tuple(quotes),
             confidence=chance,
+            model=model,
         )

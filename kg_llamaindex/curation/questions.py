@@ -188,7 +188,7 @@ class Questions:
                 raise ReplyError(f"The reply has no whole item in {key!r}.")
             return listing
 
-        lists, is_cut = self._ask(request, read)
+        lists, is_cut, _ = self._ask(request, read)
         if is_cut:
             self._skip("A reply hit the token limit, and its end is lost.")
         items = [item for item in lists[key] if isinstance(item, Mapping)]

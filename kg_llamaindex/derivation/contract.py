@@ -8,7 +8,8 @@ from kg_llamaindex.derivation.graph import Edge, EdgeId, Entity, Passage
 from kg_llamaindex.providers.chat import ReplyCache
 from kg_llamaindex.providers.embedder import Vector
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Format 2 adds fields to format 1, so a store is read as it is and marked at its next write."""
 
 T = TypeVar("T")
 VectorKind = Literal["passage", "entity"]
@@ -135,6 +136,9 @@ class Backend(Protocol):
 
     def scrub(self) -> None:
         """After a removal, erase what copies of the deleted text the database allows."""
+
+    def check(self) -> list[str]:
+        """Read all that is stored. Raise if it is damaged, and return any lesser findings."""
 
     def is_absent(self) -> bool:
         """Tell whether the namespace was never written, or has been dropped."""

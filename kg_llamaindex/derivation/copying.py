@@ -1,9 +1,14 @@
 """Replaces one namespace with a copy of another, on any two stores."""
 
+import logging
+
 from kg_llamaindex.batching import batches
 from kg_llamaindex.derivation import records
 from kg_llamaindex.derivation.contract import Backend, Changes, Reader, Writer
+from kg_llamaindex.derivation.integrity import sound_records
 from kg_llamaindex.errors import InputError
+
+logger = logging.getLogger(__name__)
 
 _BATCH = 500
 
@@ -14,14 +19,19 @@ def copy_namespace(source: Backend, target: Backend, replace: bool) -> None:
     if source.identity() == target.identity():
         raise InputError(f"{where} is the one being copied. Name another store or namespace.")
 
-    def work(writer: Writer) -> None:
-        is_used = records.totals_of(writer).get("documents") or any(records.DECISIONS.scan(writer))
+    def work(writer: Writer) -> list[str]:
+        is_used = any(writer.scan("header/")) or any(writer.scan("decision/"))
         if is_used and not replace:
             raise InputError(f"{where} is in use. Add --replace (replace=True), or name another.")
+        before = {key: header.id for key, header in records.HEADERS.scan(sound_records(writer))}
         source.read(lambda reader: copy_over(reader, writer))
+        return sorted(before[k] for k in before.keys() - records.HEADERS.get(writer, before).keys())
 
-    target.write(work, source.read(records.settings_of).dimensions)
-    target.replies.forget(target.replies.documents() if replace else ())
+    if lost := target.write(work, source.read(records.settings_of).dimensions):
+        more = f" and {len(lost) - 10:,} more" if len(lost) > 10 else ""
+        logger.warning(
+            "%s no longer has %s%s. Their replies are kept.", where, ", ".join(lost[:10]), more
+        )
     for documents in batches(sorted(source.replies.documents()), _BATCH // 10):
         for row in source.replies.held_for(documents):
             target.replies.put(*row)

@@ -63,7 +63,7 @@ def upkeep(
                 records.RESTING.put(changes, f"{document}/{key}", stands)
             subjects += [one.subject] if isinstance(one, Note) else []
         records.CURATED.put(changes, key, item)
-    keys = {document_key(_name(key)): key for key in stored.keys() | written.keys()}
+    keys = {ledger_key(key): key for key in stored.keys() | written.keys()}
     old, new = records.LEDGERS.get(reader, keys), []
     for document, key in keys.items():
         item, projection = written.get(key, stored.get(key)), None
@@ -80,6 +80,11 @@ def upkeep(
     return Upkeep(list(old.values()), new, subjects)
 
 
+def ledger_key(inference: str) -> str:
+    """Return the key of the ledger that an inference with this key has."""
+    return document_key(_name(inference))
+
+
 def notes_on(reader: Reader, changes: Changes, keys: Collection[str]) -> dict[str, Note]:
     """Return the notes on entities or edges, by their keys, as they will be after `changes`."""
     found = records.CURATED.after(reader, changes, keys)
@@ -92,9 +97,8 @@ def verdict(item: Inference, policy: Policy) -> Rejection | tuple[str, bool]:
     for quote in item.quotes:
         spans.append((len(text), len(text) + len(quote.text)))
         text += f"{quote.text}\n\n"
-    claim = Claim(
-        0, item.type, 1, tuple(spans), item.confidence, item.properties, verified=item.confidence
-    )
+    claim = Claim(0, item.type, 1, tuple(spans), item.confidence, item.properties)
+    claim = replace(claim, verified=item.confidence, model=item.model)
     chunk = Chunk("", 0, len(text), Extraction(item.ends, (claim,)))
     judgement = judge(Source(_documents(item), text, (chunk,)), policy, Grounder(text))
     [(_, kept, rejection)] = judgement.rulings
@@ -110,7 +114,10 @@ def _project(item: Inference, policy: Policy, ledgers: Mapping[str, Ledger]) -> 
     shared = {"confidence": item.confidence, "properties": item.properties, "notes": (INFERRED,)}
     ledger = Ledger(_name(item.key), edges=((outcome, 1),), counts=dict(counts))
     return Projection(
-        ledger, [], {outcome: [replace(quote, **shared) for quote in item.quotes]}, []
+        ledger,
+        [],
+        {outcome: [replace(quote, model=item.model, **shared) for quote in item.quotes]},
+        [],
     )
 
 
@@ -130,9 +137,8 @@ def _edge(item: Inference, policy: Policy, ledgers: Mapping[str, Ledger]) -> Edg
         is_swapped = source > target if policy.schema.relation(kind).symmetric else is_turned
         return EdgeId(target, kind, source) if is_swapped else EdgeId(source, kind, target)
     quoted = " ".join(quote.text for quote in item.quotes)
-    return rejected(
-        Candidate(_documents(item), item.ends[0], item.type, item.ends[1], quoted), objection
-    )
+    claim = Candidate(_documents(item), item.ends[0], item.type, item.ends[1], quoted)
+    return rejected(replace(claim, model=item.model), objection)
 
 
 def _documents(item: Inference) -> str:

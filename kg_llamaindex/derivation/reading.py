@@ -80,6 +80,7 @@ def header_of(source: Source) -> Header:
         origin=source.origin,
         parent=source.parent,
         hooks=source.hooks,
+        root=source.root,
         failures={c.id: c.extraction.failure for c in source.chunks if c.extraction.failure},
     )
 
@@ -112,6 +113,7 @@ def evidence_of(
             notes=claim.notes,
             flags=claim.flags,
             verified=claim.verified,
+            model=claim.model,
         )
         for start, end in (_excerpt(text, span, claim, longest) for span in spans)
     ]

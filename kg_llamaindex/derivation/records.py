@@ -1,6 +1,6 @@
 """The bookkeeping that a store keeps beside the graph, as JSON records in named tables."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any, Generic, TypeVar
@@ -11,6 +11,7 @@ from kg_llamaindex.claims import Data, Evidence, Mention, Rejection, Source
 from kg_llamaindex.derivation.contract import Changes, Reader
 from kg_llamaindex.derivation.graph import EdgeId, Trait
 from kg_llamaindex.documents.chunks import DEFAULT_CHUNK_SIZE
+from kg_llamaindex.errors import DamagedError, SchemaError
 from kg_llamaindex.keys import digest
 from kg_llamaindex.resolution.decisions import Decision
 from kg_llamaindex.resolution.refs import Ref
@@ -30,7 +31,11 @@ def encode(value: Any) -> str:
 
 
 class Settings(Data, frozen=True):
-    """How a namespace is built. `functions` names its rules written in Python."""
+    """How a namespace is built. `functions` names its rules written in Python.
+
+    Format 1 knew callers' extractors by their classes alone. `inherited` gives, for those classes,
+    the fingerprint that was first seen afterwards. It is None in a namespace begun since.
+    """
 
     schema_json: str | None = None
     rules_on: bool = True
@@ -39,6 +44,7 @@ class Settings(Data, frozen=True):
     dimensions: int | None = None
     chunk_size: int = DEFAULT_CHUNK_SIZE
     hooks: tuple[str, ...] = ()
+    inherited: dict[str, str] | None = {}
 
     @property
     def schema(self) -> GraphSchema:
@@ -48,7 +54,10 @@ class Settings(Data, frozen=True):
 
 @lru_cache(maxsize=16)
 def _parsed(schema_json: str) -> GraphSchema:
-    return GraphSchema.model_validate_json(schema_json)
+    try:
+        return GraphSchema.model_validate_json(schema_json)
+    except (ValueError, SchemaError) as error:
+        raise DamagedError("The store", "its schema cannot be read") from error
 
 
 class Header(Data, frozen=True):
@@ -66,6 +75,7 @@ class Header(Data, frozen=True):
     parent: str | None = None
     failures: dict[str, str] = {}
     hooks: tuple[str, ...] = ()
+    root: str | None = None
 
 
 class Share(Data, frozen=True):
@@ -139,6 +149,7 @@ class Inference(Curated, frozen=True):
     quotes: tuple[Evidence, ...]
     confidence: float | None = None
     properties: dict[str, Any] = {}
+    model: str | None = None
 
     @property
     def key(self) -> str:
@@ -156,7 +167,7 @@ class Table(Generic[T]):
     def get(self, reader: Reader, keys: Collection[str]) -> dict[str, T]:
         """Return the records that exist."""
         found = reader.records([f"{self.name}/{key}" for key in keys]) if keys else {}
-        return {key[len(self.name) + 1 :]: self._decode(value) for key, value in found.items()}
+        return {key[len(self.name) + 1 :]: self.decode(value) for key, value in found.items()}
 
     def after(self, reader: Reader, changes: Changes, keys: Collection[str]) -> dict[str, T]:
         """Return the records that will exist once `changes` are applied."""
@@ -164,7 +175,7 @@ class Table(Generic[T]):
             k: changes.records[n] for k in keys if (n := f"{self.name}/{k}") in changes.records
         }
         stored = self.get(reader, [key for key in keys if key not in pending])
-        return stored | {key: self._decode(value) for key, value in pending.items() if value}
+        return stored | {key: self.decode(value) for key, value in pending.items() if value}
 
     def one(self, reader: Reader, key: str = "") -> T | None:
         """Return one record."""
@@ -173,14 +184,15 @@ class Table(Generic[T]):
     def scan(self, reader: Reader, prefix: str = "") -> Iterator[tuple[str, T]]:
         """Yield keys and records, in the order of the keys."""
         for key, value in reader.scan(f"{self.name}/{prefix}"):
-            yield key[len(self.name) + 1 :], self._decode(value)
+            yield key[len(self.name) + 1 :], self.decode(value)
 
     def put(self, changes: Changes, key: str, value: T | None) -> None:
         """Store a record, or delete it if `value` is None."""
         changes.records[f"{self.name}/{key}"] = None if value is None else encode(value)
 
     @cached_property
-    def _decode(self) -> Any:
+    def decode(self) -> Callable[[str], T]:
+        """Reads one record."""
         return msgspec.json.Decoder(self.kind).decode
 
 

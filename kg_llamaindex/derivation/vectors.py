@@ -68,5 +68,6 @@ def check_size(size: int, settings: Settings) -> None:
     if settings.dimensions not in (None, size):
         raise InputError(
             f"A vector has {size} dimensions, and this namespace's have {settings.dimensions}. "
-            "Use the embedding model that built it, another namespace, or rebuild."
+            "Use the embedding model that built it, another namespace, or --rebuild, which embeds "
+            "everything again."
         )

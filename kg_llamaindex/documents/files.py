@@ -63,6 +63,15 @@ def find_files(paths: Iterable[str | Path], *, store: Path | None = None) -> lis
     return sorted(file for file in found if not _is_store(file, store))
 
 
+def is_hollow(folder: Path) -> bool:
+    """Tell whether a folder is missing, or holds no file at any depth, as a bare mount point."""
+    for _, folders, files in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith(_SKIPPED)]
+        if any(not name.startswith(_SKIPPED) for name in files):
+            return False
+    return True
+
+
 def document_id(path: str | Path, root: Path | None = None) -> str:
     """Return a file's resolved POSIX path: relative to `root` if it is under it, or absolute."""
     resolved = Path(os.path.realpath(path))

@@ -24,7 +24,7 @@ from kg_llamaindex.extraction.nodes import graph_of
 from kg_llamaindex.grounding.grounder import Grounder
 from kg_llamaindex.keys import digest
 from kg_llamaindex.providers import loop
-from kg_llamaindex.providers.chat import Chat, ReplyCache
+from kg_llamaindex.providers.chat import Chat, ReplyCache, held
 from kg_llamaindex.providers.faults import classify
 from kg_llamaindex.providers.requests import Ask
 from kg_llamaindex.providers.retry import Retrier
@@ -122,9 +122,8 @@ class StockMethod:
             if isinstance(error, ValueError) and any(call.completion for call in witness.calls):
                 # The stock extractor does not try again, so this is its result.
                 return Extraction(failure="The reply was cut short, or is not the JSON asked for.")
-            raise classify(
-                error, self._transport.name, getattr(witness.llm, "api_key", None)
-            ) from None
+            fault = classify(error, self._transport.name, getattr(witness.llm, "api_key", None))
+            raise fault from fault.__cause__
         finally:
             for call in witness.calls:
                 counts = call.prompt_token_count, call.completion_token_count
@@ -175,9 +174,9 @@ def extract_again(
         chunk, title, document = source.chunks[position], title_of(source), document_key(source.id)
         text = source.text[chunk.start : chunk.end]
         key = digest("compared", recipe, title, text)
-        if held := cache.get(key, document):
+        if earlier := held(cache, key, document, _Attempt):
             meter.record_cached()
-            return msgspec.json.decode(held, type=_Attempt)
+            return earlier
         meter.admit()
         own, started, is_final = Meter(within=meter), time.perf_counter(), True
         try:

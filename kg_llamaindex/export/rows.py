@@ -69,8 +69,10 @@ def entity_row(entity: Entity, documents: Sequence[str], degree: int) -> Row:
     }
 
 
-def edge_row(edge: Edge, ids: Mapping[str, str], evidence: Sequence[Evidence]) -> Row:
-    """Return an edge as a row, with its best evidence first."""
+def edge_row(
+    edge: Edge, ids: Mapping[str, str], evidence: Sequence[Evidence], models: bool = False
+) -> Row:
+    """Return an edge as a row, with its best evidence first, and if wanted each one's model."""
     return {
         "kind": "edge",
         "id": edge.id.key,
@@ -81,20 +83,26 @@ def edge_row(edge: Edge, ids: Mapping[str, str], evidence: Sequence[Evidence]) -
         "properties": _sorted(edge.properties),
         "occurrences": edge.occurrences,
         "sources": edge.sources,
-        "evidence": [_evidence_row(item) for item in sorted(evidence, key=rank)],
+        "evidence": [
+            _evidence_row(item) | ({"model": item.model} if models else {})
+            for item in sorted(evidence, key=rank)
+        ],
     }
 
 
-def edge_rows(reader: Reader, ids: Collection[EdgeId]) -> list[Row]:
+def edge_rows(reader: Reader, ids: Collection[EdgeId], models: bool = False) -> list[Row]:
     """Return some edges as sorted rows, with all their evidence."""
     names = {key: entity.id for key, entity in ends_of(reader, ids).items()}
-    found = (edge_row(e, names, all_evidence(reader, e)) for e in reader.edges(ids).values())
+    found = (
+        edge_row(e, names, all_evidence(reader, e), models) for e in reader.edges(ids).values()
+    )
     return sorted(found, key=lambda row: (row["source"], row["type"], row["target"]))
 
 
 def rejection_row(item: Rejection) -> Row:
     """Return a rejection as a row."""
-    return {"kind": "rejected", **{name: getattr(item, name) for name in item.__struct_fields__}}
+    fields = (name for name in item.__struct_fields__ if name != "model")
+    return {"kind": "rejected", **{name: getattr(item, name) for name in fields}}
 
 
 def json_line(row: Mapping[str, Any]) -> str:

@@ -20,6 +20,7 @@ class Listing(NamedTuple):
 
     lists: dict[str, list[Any]]
     cut: bool
+    model: str | None
 
 
 def read_listing(reply: Reply, keys: Sequence[str]) -> Listing:
@@ -30,11 +31,11 @@ def read_listing(reply: Reply, keys: Sequence[str]) -> Listing:
             _TRAILING_COMMA.sub(lambda found: found[1] or "", text), keys
         )
         if lists:
-            return Listing(lists, cut=False)
+            return Listing(lists, False, reply.model)
     started = {key: _whole_items(text, key) for key in keys}
     unfinished = text.count("{") > text.count("}") and any(v is not None for v in started.values())
     if reply.truncated or (reply.truncated is None and unfinished):
-        return Listing({key: items or [] for key, items in started.items()}, cut=True)
+        return Listing({key: items or [] for key, items in started.items()}, True, reply.model)
     beginning = " ".join(reply.text.split())[:80]
     raise ReplyError(
         f"The reply is not JSON with {' and '.join(map(repr, keys))}. It began: {beginning!r}"

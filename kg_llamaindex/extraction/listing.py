@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from copy import deepcopy
 from typing import Any
 
+from msgspec.structs import replace
+
 from kg_llamaindex.claims import Claim, Code, Extraction, Mention, Objection, Span
 from kg_llamaindex.documents.sentences import sentence_spans
 from kg_llamaindex.extraction import items, prompts
@@ -86,10 +88,11 @@ class Listed:
             request = self._request(keys, sentences, title, entities)
             return ask(request, lambda reply: read_listing(reply, keys))
 
+        model = None
         if self._known is not None:
             lists, cut, mentions = dict[str, list[Any]](), False, self._named(sentences)
         else:
-            lists, cut = listing(_ENTITIES if self._two_pass else _BOTH)
+            lists, cut, model = listing(_ENTITIES if self._two_pass else _BOTH)
             lists["entities"] = _ungrouped(lists["entities"])
             mentions = [
                 items.read_mention(e, needs_type=self._needs_type) for e in lists["entities"]
@@ -99,10 +102,12 @@ class Listed:
         else:
             ids = {position: position for position in range(len(mentions))}
             if len(mentions) > 1 and not (cut and len(spans) > 1):
-                lists, also_cut = listing(_RELATIONS, mentions)
+                lists, also_cut, model = listing(_RELATIONS, mentions)
                 cut = cut or also_cut
         reader = _RelationReader(text, spans, mentions, ids)
-        claims = tuple(reader.read(item) for item in lists.get("relations", ()))
+        claims = tuple(
+            replace(reader.read(item), model=model) for item in lists.get("relations", ())
+        )
         loss = f"The reply about {sentences[0][:60]!r} hit the token limit; its end is lost."
         return Extraction(tuple(mentions), claims, losses=(loss,) if cut else ())
 

@@ -16,7 +16,7 @@ from kg_llamaindex.grounding.definitions import defined_names
 from kg_llamaindex.grounding.names import Kind, kind_of
 from kg_llamaindex.grounding.negation import denial
 from kg_llamaindex.grounding.words import terms
-from kg_llamaindex.providers.requests import Ask, Reply, Request
+from kg_llamaindex.providers.requests import Ask, Request, weighed
 from kg_llamaindex.schema.graph_schema import GraphSchema
 from kg_llamaindex.schema.parts import RelationType
 from kg_llamaindex.schema.spelling import in_words
@@ -96,10 +96,10 @@ class Scored:
         scores = []
         for _, source, label, target, loss in candidates[:MAX_CANDIDATES]:
             statement = self._schema.statement(mentions[source].name, label, mentions[target].name)
-            score = ask(weighing(passage, statement), Reply.probability_of_yes)
-            scores.append((score, loss, source, label, target))
+            score, model = ask(weighing(passage, statement), weighed)
+            scores.append((score, loss, source, label, target, model))
         claims, best = [], dict[frozenset[int], str]()
-        for score, loss, source, label, target in sorted(scores, key=lambda row: row[1] - row[0]):
+        for score, loss, source, label, target, model in sorted(scores, key=lambda r: r[1] - r[0]):
             if score < _WORTH_RECORDING:
                 continue
             ends, relation = (mentions[source], mentions[target]), self._schema.relation(label)
@@ -118,7 +118,7 @@ class Scored:
                     types[source], types[target] = fitting
             # Evidence reaches back only if an end is named there alone.
             span = (start, window[1]) if all(_at(sentence, end) >= 0 for end in ends) else window
-            claims.append(Claim(source, label, target, (span,), score, defect=defect))
+            claims.append(Claim(source, label, target, (span,), score, defect=defect, model=model))
         typed = tuple(replace(m, type=own[0]) for m, own in zip(mentions, types, strict=True))
         cut = len(candidates) - MAX_CANDIDATES
         lost = f"{cut} of {len(candidates)} candidates in {sentence[:60]!r} were over the cap."

@@ -40,6 +40,7 @@ def rejection(
         source_type=source.type,
         target_type=target.type,
         quote=" … ".join(quotes) or claim.quote,
+        model=claim.model,
     )
 
 

@@ -1,5 +1,6 @@
 """The index's methods that decide which entities are one, and that curate them."""
 
+import logging
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import Any
@@ -19,6 +20,8 @@ from kg_llamaindex.index.core import IndexCore
 from kg_llamaindex.providers.chat import Chat
 from kg_llamaindex.providers.usage import Meter
 from kg_llamaindex.resolution.across.clustering import Pair
+
+logger = logging.getLogger(__name__)
 
 
 class ResolvingIndex(IndexCore):
@@ -48,6 +51,11 @@ class ResolvingIndex(IndexCore):
         """Replace all decisions with these, as `decisions` of any index returned them."""
         placed = ((f"Record {number}", row) for number, row in enumerate(decisions, 1))
         new = {decision.key: decision for decision in deciding.read_decisions(placed)}
+
+        for row in self.decisions():
+            [old] = deciding.read_decisions([("", row)])
+            if old.key not in new:
+                logger.warning("Forgetting the decision: %s %s and %s.", row["kind"], *row["names"])
 
         def edits(reader: Reader) -> deciding.Edits:
             old = dict(records.DECISIONS.scan(reader))

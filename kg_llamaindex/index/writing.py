@@ -15,11 +15,11 @@ from kg_llamaindex.derivation import records
 from kg_llamaindex.documents.sources import with_stable_ids
 from kg_llamaindex.index.core import IndexCore
 from kg_llamaindex.ingestion import maintenance
-from kg_llamaindex.ingestion.builder import Build
+from kg_llamaindex.ingestion.builder import Build, Options
 from kg_llamaindex.ingestion.estimate import Estimate
 from kg_llamaindex.ingestion.intake import Sources, document_sources, record_sources
 from kg_llamaindex.ingestion.progress import Progress, progress_bar
-from kg_llamaindex.ingestion.report import Report
+from kg_llamaindex.ingestion.report import Report, away_note
 from kg_llamaindex.providers.prices import Price
 from kg_llamaindex.providers.usage import Meter
 
@@ -52,19 +52,25 @@ class WritingIndex(IndexCore):
         *,
         prune: bool | Path = False,
         rebuild: bool = False,
+        reextract: bool = False,
+        root: str | Path | None = None,
+        paths: Sequence[str | Path] | None = None,
         max_tokens: int | None = None,
         max_cost: float | None = None,
         price: Price | None = None,
     ) -> Report:
         """Extract from documents, read as they are needed. Unchanged chunks cost nothing.
 
-        `prune` also removes documents whose files are gone; a folder says where relative paths
-        start. `rebuild` replaces the namespace, unless it fails. `max_tokens` and `max_cost` stop
-        the run cleanly. `price` is dollars for a million tokens of input, and of output.
+        `prune` also removes documents whose files are gone from `paths`, by default the folders
+        of those given. Relative file paths count from `root`, which may be given as `prune` too.
+        `rebuild` replaces the namespace, unless it fails. `reextract` sets aside the stored claims
+        of these documents alone. `max_tokens` and `max_cost` stop the run cleanly. `price` is
+        dollars for a million tokens of input, and of output.
         """
         meter = Meter(max_tokens=max_tokens, max_cost=max_cost, price=price)
         sources = document_sources(with_stable_ids(documents))
-        return self._ingest(sources, documents, meter, prune=prune, rebuild=rebuild)
+        options = Options(True, prune, rebuild, reextract, root, paths)
+        return self._ingest(sources, documents, meter, options)
 
     async def ainsert_documents(
         self,
@@ -72,6 +78,9 @@ class WritingIndex(IndexCore):
         *,
         prune: bool | Path = False,
         rebuild: bool = False,
+        reextract: bool = False,
+        root: str | Path | None = None,
+        paths: Sequence[str | Path] | None = None,
         max_tokens: int | None = None,
         max_cost: float | None = None,
         price: Price | None = None,
@@ -79,7 +88,8 @@ class WritingIndex(IndexCore):
         """Like `insert_documents`. Cancelling it stops the run."""
         meter = Meter(max_tokens=max_tokens, max_cost=max_cost, price=price)
         sources = document_sources(with_stable_ids(documents))
-        run = partial(self._ingest, sources, documents, meter, prune=prune, rebuild=rebuild)
+        options = Options(True, prune, rebuild, reextract, root, paths)
+        run = partial(self._ingest, sources, documents, meter, options)
         return await _stoppable(run, meter)
 
     def estimate(
@@ -88,29 +98,33 @@ class WritingIndex(IndexCore):
         *,
         prune: bool | Path = False,
         rebuild: bool = False,
+        reextract: bool = False,
+        root: str | Path | None = None,
+        paths: Sequence[str | Path] | None = None,
         price: Price | None = None,
     ) -> Estimate:
         """Say what `insert_documents` would do and cost, with no model call and no write."""
         sources, meter = document_sources(with_stable_ids(documents)), Meter(price=price)
-        return Build(
-            self._backend, self._setup, sources, meter, prune=prune, rebuild=rebuild
-        ).estimate()
+        options = Options(True, prune, rebuild, reextract, root, paths)
+        return Build(self._backend, self._setup, sources, meter, options).estimate()
 
     def import_records(
         self, items: Iterable[Mapping[str, Any]], *, rebuild: bool = False
     ) -> Report:
         """Add documents whose facts were extracted elsewhere, as in a line of `kg import`."""
         placed = ((f"record {number}", item) for number, item in enumerate(items, 1))
-        return self._ingest(record_sources(placed), items, Meter(), extract=False, rebuild=rebuild)
+        return self._ingest(
+            record_sources(placed), items, Meter(), Options(extract=False, rebuild=rebuild)
+        )
 
     def insert(self, document: Document, **insert_kwargs: Any) -> Report:  # type: ignore[override]
         """Add or replace one document."""
-        return self._ingest(_one(document), [document], Meter())
+        return self._ingest(_one(document), [document], Meter(), Options())
 
     async def ainsert(self, document: Document, **insert_kwargs: Any) -> Report:  # type: ignore[override]
         """Like `insert`, without blocking the event loop."""
         meter, sources = Meter(), _one(document)
-        return await _stoppable(lambda: self._ingest(sources, [document], meter), meter)
+        return await _stoppable(lambda: self._ingest(sources, [document], meter, Options()), meter)
 
     def insert_nodes(self, nodes: Sequence[BaseNode], **insert_kwargs: Any) -> None:
         """Add nodes, each standing for a document."""
@@ -123,7 +137,6 @@ class WritingIndex(IndexCore):
     def update_ref_doc(self, document: Document, **update_kwargs: Any) -> None:
         """Replace a document, keeping the claims of its unchanged chunks."""
         self.insert_documents([document])
-        self._store._edit(lambda edit, _: edit.delete_parts([document.id_]))
 
     async def aupdate_ref_doc(self, document: Document, **update_kwargs: Any) -> None:
         """Like `update_ref_doc`, without blocking the event loop."""
@@ -178,14 +191,20 @@ class WritingIndex(IndexCore):
             if header.id != MANUAL_SOURCE
         }
 
-    def _ingest(self, sources: Sources, given: object, meter: Meter, **options: Any) -> Report:
+    def _ingest(self, sources: Sources, given: object, meter: Meter, options: Options) -> Report:
         total = len(given) if isinstance(given, Sized) else None
         listeners = [self._on_event, progress_bar() if self._show_progress else None]
         progress = Progress([listener for listener in listeners if listener], total)
         report = self.last_report = progress.report
-        Build(self._backend, self._setup, sources, meter, **options).run(progress)
+        Build(self._backend, self._setup, sources, meter, options).run(progress)
         if report.stopped:
             logger.warning("%s", report.stopped)
+        if report.removed:
+            logger.warning(
+                "%d documents were removed. The first: %r", len(report.removed), report.removed[0]
+            )
+        for folder, count in report.away.items():
+            logger.warning("%s", away_note(folder, count))
         if failures := report.failures:
             first = f"{failures[0].document}: {failures[0].reason}"
             logger.warning("%d documents or chunks failed. The first: %r", len(failures), first)

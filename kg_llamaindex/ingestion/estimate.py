@@ -2,16 +2,16 @@
 
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
-from functools import partial
 from typing import Any
 
 from msgspec import to_builtins
 
-from kg_llamaindex.claims import Failure, Source
+from kg_llamaindex.claims import Failure
 from kg_llamaindex.derivation.contract import Backend
 from kg_llamaindex.derivation.graph import passage_key
-from kg_llamaindex.ingestion.planning import Plan, plan
+from kg_llamaindex.ingestion.planning import Plan
 from kg_llamaindex.ingestion.workers import ChunkWork
+from kg_llamaindex.providers.chat import ReplyCache
 from kg_llamaindex.providers.requests import Request
 from kg_llamaindex.providers.usage import Meter, Usage, count_tokens
 
@@ -32,6 +32,7 @@ class Estimate(Usage):
     rough: bool = False
     failures: list[Failure] = field(default_factory=list)
     removed: list[str] = field(default_factory=list)
+    away: dict[str, int] = field(default_factory=dict)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the estimate as JSON data."""
@@ -39,26 +40,30 @@ class Estimate(Usage):
 
 
 class Estimator:
-    """Plans each document as a run would, against `stored`, and counts in place of asking."""
+    """Follows the plans made against `stored`, and counts in place of asking."""
 
     def __init__(
-        self, stored: Backend, backend: Backend, work: ChunkWork, embedder: str | None, meter: Meter
+        self,
+        stored: Backend,
+        replies: ReplyCache,
+        work: ChunkWork,
+        embedder: str | None,
+        meter: Meter,
     ) -> None:
-        self._stored, self._replies, self._work = stored, backend.replies, work
+        self._stored, self._replies, self._work = stored, replies, work
         self._embedder, self._meter = embedder, meter
         self._asked: set[str] = set()
 
-    def run(self, items: Iterable[Source | Failure]) -> Estimate:
+    def run(self, plans: Iterable[Plan | Failure]) -> Estimate:
         """Return the totals."""
         extractor = self._work.extractor
         is_exact = extractor is not None and extractor.strategy == "joint"
         documents = unchanged = chunks = 0
         failures = []
-        for item in items:
-            if isinstance(item, Failure):
-                failures.append(item)
+        for planned in plans:
+            if isinstance(planned, Failure):
+                failures.append(planned)
                 continue
-            planned = self._stored.peek(partial(plan, source=item, work=self._work))
             documents += 1
             unchanged += planned.unchanged
             chunks += len(planned.todo)
@@ -91,10 +96,10 @@ class Estimator:
     def _count_request(self, request: Request, reply: int) -> None:
         chat = self._work.chat
         assert chat
-        transport, key = chat.transport, request.key(chat.transport.name)
-        if key in self._asked or self._replies.get(key, ""):
+        transport, keys = chat.transport, chat.keys(request)
+        if keys[0] in self._asked or any(self._replies.get(key, "") for key in keys):
             self._meter.record_cached()
             return
-        self._asked.add(key)
+        self._asked.add(keys[0])
         written = max(1, request.max_tokens // 2) if request.max_tokens else reply
         self._meter.record(transport.price, transport.count_prompt(request), written)

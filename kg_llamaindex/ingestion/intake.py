@@ -34,13 +34,20 @@ def record_sources(placed: Iterable[tuple[str, Any] | Failure]) -> Sources:
     """Return import records, each with its place for messages, as sources."""
 
     def sources(chunk_size: int) -> Iterator[Source | Failure]:
+        places: dict[str, str] = {}
         for item in placed:
             if isinstance(item, Failure):
                 yield item
                 continue
             try:
-                yield imported_source(item[1], chunk_size)
+                source = imported_source(item[1], chunk_size)
             except InputError as error:
                 yield Failure(item[0], str(error))
+                continue
+            if source.id in places:
+                reason = f"The id {source.id!r} is repeated at {item[0]}, which takes its place."
+                yield Failure(places[source.id], f"{reason} Join the two, or change one id.")
+            places[source.id] = item[0]
+            yield source
 
     return sources

@@ -1,24 +1,29 @@
 """Changes to a namespace that need no language model: settings, refiltering and removal."""
 
 from collections.abc import Callable, Collection, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from itertools import product
 from operator import itemgetter
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from msgspec.structs import replace
 
 from kg_llamaindex.derivation import records
 from kg_llamaindex.derivation.contract import Backend, Changes, Reader, Writer
+from kg_llamaindex.derivation.copying import copy_over
 from kg_llamaindex.derivation.curation import PENDING_REPLIES
 from kg_llamaindex.derivation.deriver import Deriver
 from kg_llamaindex.derivation.graph import EdgeId, Entity, document_key
 from kg_llamaindex.derivation.lookup import parts_of
 from kg_llamaindex.derivation.records import Settings
 from kg_llamaindex.derivation.vectors import Vectors
-from kg_llamaindex.errors import StoreError
+from kg_llamaindex.errors import ReadOnlyError, StoreError
 from kg_llamaindex.providers.embedder import Vector
 from kg_llamaindex.rules.candidate import Rule
 from kg_llamaindex.schema.spelling import upper_snake
+from kg_llamaindex.stores.sqlite.store import SQLiteBackend
 
 Embed = Callable[[Sequence[str]], Sequence[Vector]]
 
@@ -98,6 +103,12 @@ def refilter(
         return backend.write(work)
     except _RolledBackError as rolled_back:
         return rolled_back.difference
+    except ReadOnlyError:
+        if not dry_run:
+            raise
+    with TemporaryDirectory() as folder, closing(SQLiteBackend(Path(folder, "kg.db"), "a")) as copy:
+        copy.write(lambda writer: backend.read(lambda reader: copy_over(reader, writer)))
+        return refilter(copy, wanted, rules, embed, dry_run=True)
 
 
 def remove(backend: Backend, documents: Collection[str], rules: Sequence[Rule]) -> list[str]:

@@ -10,7 +10,6 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextvars import copy_context
 from dataclasses import dataclass
-from functools import partial
 from queue import Empty, Queue
 from typing import Any, TypeVar
 
@@ -18,10 +17,9 @@ from msgspec.structs import replace
 
 from kg_llamaindex.claims import Chunk, Failure, Source
 from kg_llamaindex.collector import seldom_collecting
-from kg_llamaindex.derivation.contract import Backend
 from kg_llamaindex.errors import StoppedError
 from kg_llamaindex.ingestion.hooks import hooked
-from kg_llamaindex.ingestion.planning import Plan, plan
+from kg_llamaindex.ingestion.planning import Plan, Planner
 from kg_llamaindex.ingestion.progress import Progress
 from kg_llamaindex.ingestion.workers import ChunkWork
 from kg_llamaindex.ingestion.writing import BatchWriter, Prepared
@@ -50,14 +48,14 @@ class Pipeline:
 
     def __init__(
         self,
-        backend: Backend,
+        planner: Planner,
         work: ChunkWork,
         writer: BatchWriter,
         progress: Progress,
         meter: Meter,
         cache: ReplyCache,
     ) -> None:
-        self._backend, self._work, self._writer = backend, work, writer
+        self._planner, self._work, self._writer = planner, work, writer
         self._progress, self._meter, self._cache = progress, meter, cache
         self._chunks: Queue[tuple[_Job, int] | None] = Queue(4 * work.workers)
         self._extracted: Queue[_Job | None] = Queue(BATCH_CHUNKS)
@@ -67,11 +65,6 @@ class Pipeline:
         self._cannot_write = False
         self._lock = threading.Lock()
         self.other_models: set[str] = set()
-
-    @property
-    def seen(self) -> set[str]:
-        """The ids of the documents that were given."""
-        return set(self._latest)
 
     @seldom_collecting()
     def run(self, items: Iterable[Source | Failure]) -> None:
@@ -122,18 +115,18 @@ class Pipeline:
         for order, item in enumerate(items):
             if self._meter.stopping.is_set():
                 return
-            if isinstance(item, Failure):
-                self._progress.failed(item)
+            planned = item if isinstance(item, Failure) else self._planner.plan(item)
+            if isinstance(planned, Failure):
+                self._progress.failed(planned)
                 continue
-            is_repeat = item.id in self._latest
-            planned = self._backend.peek(
-                partial(plan, source=item, work=self._work, is_repeat=is_repeat)
-            )
-            self._latest[item.id] = order
+            document = planned.source.id
+            if document in self._latest and planned.source.recipe:
+                self._progress.lost(f"{document}: this id was given twice, and the last was used.")
+            self._latest[document] = order
             if planned.unchanged:
                 if planned.source.model not in (None, self._work.model):
                     self.other_models.add(str(planned.source.model))
-                self._progress.unchanged(item.id)
+                self._progress.unchanged(document)
                 continue
             job = _Job(planned, order, list(planned.source.chunks), len(planned.todo))
             self._progress.expect(job.waiting)
@@ -164,22 +157,35 @@ class Pipeline:
         previous = None
         for jobs in self._batches():
             current = [job for job in jobs if self._latest[job.plan.source.id] == job.order]
-            if current and not self._cannot_write:
-                try:
+            try:
+                current = [job for job in current if not self._is_withheld(job)]
+                if current and not self._cannot_write:
                     sources = [
                         replace(job.plan.source, chunks=tuple(job.chunks)) for job in current
                     ]
                     sources = [hooked(s, self._work.hooks, self._work.schema) for s in sources]
-                    batch = self._writer.prepare(sources)
+                    batch = self._writer.prepare(
+                        sources, {job.plan.source.id: job.plan.parts for job in current}
+                    )
                     self._prepared.put((current, batch))
                     # With a batch in reserve, the next is made while the database has its turn.
                     # Any sooner, it would only take Python's lock from the writer.
                     if previous:
                         previous.wait()
                     previous = batch.derived
-                except BaseException as error:
-                    self._cannot_write = True
-                    self._fail(error)
+            except BaseException as error:
+                self._cannot_write = True
+                self._fail(error)
+
+    def _is_withheld(self, job: _Job) -> bool:
+        """Keep a whole stored version in place of a new one with holes, and say so."""
+        allowed, document = job.plan.may_fail, job.plan.source.id
+        failed = [c for c in job.chunks if c.extraction.failure and c.id not in (allowed or ())]
+        if allowed is None or not failed:
+            return False
+        reason = f"The stored version is kept, as a chunk failed. {failed[0].extraction.failure}"
+        self._progress.failed(Failure(document, reason))
+        return True
 
     def _batches(self) -> Iterator[list[_Job]]:
         while job := self._extracted.get():

@@ -48,6 +48,11 @@ class Progress:
             self._documents_done += 1
             self.emit("document_done", document)
 
+    def lost(self, what: str) -> None:
+        """Note something that another run would not bring back."""
+        with self._lock:
+            self.report.losses.append(what)
+
     def failed(self, failure: Failure) -> None:
         """Note a file or a chunk that failed."""
         with self._lock:

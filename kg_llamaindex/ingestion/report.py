@@ -1,5 +1,6 @@
 """What a run did, as it goes and when it is over."""
 
+import shlex
 from collections import Counter
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
@@ -16,6 +17,14 @@ _ADVICE = {
     Code.PATTERN_NOT_ALLOWED: "The schema's patterns do not cover these facts.",
     Code.MALFORMED_ITEM: "The relations lack fields that they need.",
 }
+
+
+def away_note(folder: str, documents: int) -> str:
+    """Say why pruning kept a folder's documents, and how to remove them."""
+    return (
+        f"{folder} is missing or empty, so it may only be away. Its {documents:,} documents stay. "
+        f"If it is gone for good, run: kg remove {shlex.quote(folder)}"
+    )
 
 
 @dataclass(frozen=True)
@@ -35,7 +44,8 @@ class Event:
 class Report:
     """The outcome of a run. Always, `claims == accepted + merged + sum(rejected.values())`.
 
-    `entities` and `edges` count the whole namespace, and everything else this run alone.
+    `entities` and `edges` count the whole namespace, and everything else this run alone. `away`
+    counts, by folder, the documents that pruning kept as their whole folder is missing or empty.
     """
 
     added: list[str] = field(default_factory=list)
@@ -55,6 +65,7 @@ class Report:
     review: dict[str, Any] | None = None
     entities: int = 0
     edges: int = 0
+    away: dict[str, int] = field(default_factory=dict)
 
     @property
     def merged(self) -> int:

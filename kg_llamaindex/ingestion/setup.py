@@ -18,6 +18,7 @@ from kg_llamaindex.derivation.records import Settings
 from kg_llamaindex.errors import InputError, StoreError
 from kg_llamaindex.extraction.extractor import StrategyName, TypedPathExtractor
 from kg_llamaindex.ingestion.hooks import Hook, hook_name
+from kg_llamaindex.ingestion.others import Others
 from kg_llamaindex.ingestion.stages import Stages
 from kg_llamaindex.ingestion.workers import ChunkWork
 from kg_llamaindex.providers import specs
@@ -95,6 +96,7 @@ class Setup:
         if context != schema.context:
             schema = schema.replace(context=context)
         is_remembered = self.rules is None
+        inherited = Others(self._others, stored.inherited if is_used else None).inherited
         return Settings(
             schema_json=schema.model_dump_json(exclude_defaults=True),
             rules_on=stored.rules_on or bool(self.schema)
@@ -105,6 +107,7 @@ class Setup:
             dimensions=stored.dimensions,
             chunk_size=self.chunk_size or stored.chunk_size,
             hooks=stored.hooks if self.hooks is None else tuple(map(hook_name, self.hooks)),
+            inherited=inherited,
         )
 
     def embedder(self, name: str | None) -> Embedder | None:
@@ -174,7 +177,7 @@ class Setup:
         return ChunkWork(
             schema,
             extractor,
-            self._others if extract else (),
+            Others(self._others if extract else (), settings.inherited),
             verifier,
             self.hooks or (),
             self.stages,

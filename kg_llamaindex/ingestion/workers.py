@@ -2,26 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 
-import msgspec
-from llama_index.core.schema import BaseNode, TextNode, TransformComponent
 from msgspec.structs import replace
 
 from kg_llamaindex.claims import Chunk, Extraction, Source
 from kg_llamaindex.derivation.graph import document_key
-from kg_llamaindex.derivation.records import encode
 from kg_llamaindex.documents.sources import title_of
-from kg_llamaindex.errors import ReplyError
 from kg_llamaindex.extraction.extractor import TypedPathExtractor
-from kg_llamaindex.extraction.nodes import FAILURE_KEY, ClaimReader, graph_of
 from kg_llamaindex.extraction.strategy import joined
 from kg_llamaindex.ingestion.hooks import Hook
+from kg_llamaindex.ingestion.others import Others
 from kg_llamaindex.ingestion.stages import Stages
 from kg_llamaindex.keys import digest
-from kg_llamaindex.providers import loop
 from kg_llamaindex.providers.chat import Chat, ReplyCache
-from kg_llamaindex.providers.faults import classify
 from kg_llamaindex.providers.requests import Request
 from kg_llamaindex.providers.usage import Meter
 from kg_llamaindex.rules.verification import questions, verified
@@ -37,7 +30,7 @@ class ChunkWork:
 
     schema: GraphSchema
     extractor: TypedPathExtractor | None = None
-    others: Sequence[TransformComponent] = ()
+    others: Others = field(default_factory=lambda: Others((), None))
     verifier: Chat | None = None
     hooks: Sequence[Hook] = ()
     stages: Stages = field(default_factory=Stages)
@@ -45,7 +38,7 @@ class ChunkWork:
     @property
     def recipe(self) -> str | None:
         """Identifies what is asked of a model, or is None if nothing is extracted."""
-        parts = [type(other).__name__ for other in self.others]
+        parts = list(self.others.identity)
         if self.extractor:
             parts.append(self.extractor._recipe)
         return digest(*parts) if parts else None
@@ -59,10 +52,6 @@ class ChunkWork:
     def chat(self) -> Chat | None:
         """The model that we ask ourselves, if any."""
         return self.extractor._chat if self.extractor else self.verifier
-
-    @cached_property
-    def _fingerprints(self) -> list[str]:
-        return list(map(_fingerprint, self.others))
 
     @property
     def workers(self) -> int:
@@ -97,54 +86,10 @@ class ChunkWork:
                 ask = self.extractor._chat.asker(meter, cache, document, self.stages.send)
                 said = self.extractor._extract(text, title_of(source), ask)
             if self.others and not said.failure:
-                more = self._from_others(chunk.id, text, cache, document)
+                more = self.others.extract(chunk.id, text, cache, document)
                 said = more if more.failure else joined([said, more])
             chunk = replace(chunk, extraction=said)
         if self.verifier:
             ask = self.verifier.asker(meter, cache, document, self.stages.send)
             chunk = replace(chunk, extraction=verified(source, chunk, self.schema, ask))
         return chunk
-
-    def _from_others(
-        self, chunk_id: str, text: str, cache: ReplyCache, document: str
-    ) -> Extraction:
-        """Their replies are out of sight, so what they made of them is cached instead."""
-        uses_model = any(hasattr(other, "llm") for other in self.others)
-        key = digest(text, *self._fingerprints)
-        if uses_model and (held := cache.get(key, document)):
-            return msgspec.json.decode(held, type=Extraction)
-        said = self._run_others(chunk_id, text)
-        if uses_model and not said.failure:
-            cache.put(key, document, encode(said))
-        return said
-
-    def _run_others(self, chunk_id: str, text: str) -> Extraction:
-        nodes: Sequence[BaseNode] = [TextNode(id_=chunk_id, text=text)]
-        for other in self.others:
-            # By default, a stock extractor turns a reply that it cannot read into no facts.
-            if hasattr(other, "raise_on_error"):
-                other = other.model_copy(update={"raise_on_error": True})
-            try:
-                nodes = loop.run(other.acall(nodes))
-            except Exception as error:
-                fault = classify(error, type(other).__name__)
-                if not isinstance(fault, ReplyError):
-                    raise fault from None
-                return Extraction(failure=str(fault))
-        if not nodes:
-            return Extraction()
-        entities, relations = graph_of(nodes[0])
-        claimed = [item for item in relations if chunk_id not in (item.source_id, item.target_id)]
-        said = ClaimReader(text, {}).extraction(entities, claimed)
-        return replace(said, failure=nodes[0].metadata.get(FAILURE_KEY))
-
-
-def _fingerprint(other: TransformComponent) -> str:
-    """Describe a component by its plain settings, its prompt, its reply's shape and its model."""
-    settings = {k: v for k, v in vars(other).items() if isinstance(v, str | int | list | dict)}
-    shape = getattr(other, "kg_schema_cls", None)
-    prompt = getattr(getattr(other, "extract_prompt", None), "template", None)
-    model = getattr(getattr(other, "llm", None), "model", None)
-    return repr(
-        (type(other).__name__, settings, prompt, shape and shape.model_json_schema(), model)
-    )

@@ -2,7 +2,7 @@
 
 import threading
 from collections import Counter, OrderedDict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -27,16 +27,18 @@ _REMEMBERED_NAMES = 20_000
 class Prepared(NamedTuple):
     """Documents by key, with the vectors that the store lacks.
 
-    `derived` is set once their changes are worked out, and only the writing is left.
+    `derived` is set once their changes are worked out, and only the writing is left. `parts`
+    gives, for each node that stood for an earlier version, the document that takes its place.
     """
 
     readings: dict[str, Reading]
     vectors: Vectors
     derived: threading.Event
+    parts: dict[str, str]
 
 
 class BatchWriter:
-    """Does outside the transaction all that can be. A `donor` lends its chunks' vectors."""
+    """Does outside the transaction all that can be."""
 
     def __init__(
         self,
@@ -46,46 +48,52 @@ class BatchWriter:
         embedder: Embedder | None,
         meter: Meter,
         stages: Stages,
-        donor: Backend | None = None,
     ) -> None:
         self._backend, self._settings, self._rules = backend, settings, rules
-        self._meter, self._stages, self._donor = meter, stages, donor
+        self._meter, self._stages = meter, stages
         self._policy = policy_of(settings, rules)
         self._embedder = embedder
         # Covers the batches that are embedded and not yet committed.
         self._recent: OrderedDict[str, Vector] = OrderedDict()
         self._lock = threading.Lock()
 
-    def prepare(self, sources: Sequence[Source]) -> Prepared:
+    def prepare(self, sources: Sequence[Source], parts: Mapping[str, Sequence[str]]) -> Prepared:
         """Apply the rules, and embed the chunks and names that are new to the store."""
         readings = {document_key(r.source.id): r for r in self._stages.judge(sources, self._policy)}
+        heirs = {part: document_key(id_) for id_, own in parts.items() for part in own}
         if not self._embedder:
-            return Prepared(readings, Vectors(), threading.Event())
+            return Prepared(readings, Vectors(), threading.Event(), heirs)
         texts, names = self._backend.peek(lambda reader: _unembedded(reader, readings))
-        lent = self._donor.peek(lambda old: old.vectors("passage", texts)) if self._donor else {}
-        distinct = list(dict.fromkeys(text for key, text in texts.items() if key not in lent))
+        distinct = list(dict.fromkeys(texts.values()))
         by_text = dict(zip(distinct, self._embed(distinct), strict=True))
-        passages = {key: by_text[text] for key, text in texts.items() if key not in lent} | lent
+        passages = {key: by_text[text] for key, text in texts.items()}
         by_name = dict(zip(names, self._embed_names(names), strict=True))
-        return Prepared(readings, Vectors(passages, by_name, self._embed_names), threading.Event())
+        vectors = Vectors(passages, by_name, self._embed_names)
+        return Prepared(readings, vectors, threading.Event(), heirs)
 
     def commit(self, batch: Prepared) -> Counter[str]:
         """Replace the documents in one transaction, and return their counts."""
+        replaced: dict[str, Reading | None] = dict.fromkeys(batch.parts)
 
         def work(writer: Writer) -> Counter[str]:
             deriver = Deriver(writer, self._rules, batch.vectors, batch.derived.set)
             now, then = deriver.settings, self._settings
             if replace(now, dimensions=None) == replace(then, dimensions=None):
-                return deriver.update(batch.readings)
+                return deriver.update(replaced | batch.readings)
             if (now.schema.vocabulary, now.embedder) != (then.schema.vocabulary, then.embedder):
                 raise StoreError(
                     "Another process changed this namespace's schema or embedding model during the "
                     "run. Run again; the replies received so far are kept."
                 )
             again = {key: read(old.source, deriver.policy) for key, old in batch.readings.items()}
-            return deriver.update(again)
+            return deriver.update(replaced | again)
 
-        return self._backend.write(work, batch.vectors.dimensions)
+        counts, replies = self._backend.write(work, batch.vectors.dimensions), self._backend.replies
+        if batch.parts:  # Removing the document has to erase these replies too.
+            for request, part, reply in replies.held_for(batch.parts):
+                replies.put(request, batch.parts[part], reply)
+            replies.forget(batch.parts)
+        return counts
 
     def _embed(self, texts: Sequence[str]) -> list[Vector]:
         assert self._embedder

@@ -1,8 +1,9 @@
 """A language model behind the reply cache, the retry layer and an optional fallback."""
 
 import threading
-from collections.abc import Callable, Iterator
-from itertools import chain, islice
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from itertools import accumulate, chain, islice
 from typing import Protocol, TypeVar
 from weakref import WeakValueDictionary
 
@@ -30,6 +31,23 @@ class ReplyCache(Protocol):
         """Hold a reply for `document`."""
 
 
+class _Uncached:
+    def get(self, request: str, document: str) -> None:
+        return None
+
+    def put(self, request: str, document: str, reply: str) -> None:
+        pass
+
+
+def held(cache: ReplyCache, request: str, document: str, kind: type[T]) -> T | None:
+    """Return what the cache holds. What does not decode counts as missing, and is asked again."""
+    text = cache.get(request, document)
+    try:
+        return msgspec.json.decode(text, type=kind) if text else None
+    except msgspec.MsgspecError:
+        return None
+
+
 class Chat:
     """Asks one model, from any number of threads."""
 
@@ -54,18 +72,20 @@ class Chat:
 
         def ask(request: Request, read: Callable[[Reply], T]) -> T:
             if cache is None:
-                return self._send(request, read, counted, send)[1]
-            key = request.key(self.transport.name)
+                return self._answer(request, read, counted, send, _Uncached(), document)
             # Two chunks with the same text wait for one reply.
-            with self._turn(key):
-                if held := cache.get(key, document):
-                    counted.record_cached()
-                    return read(msgspec.json.decode(held, type=Reply))
-                reply, result = self._send(request, read, counted, send)
-                cache.put(key, document, msgspec.json.encode(reply).decode())
-                return result
+            with self._turn(request.key(self.transport.name)):
+                return self._answer(request, read, counted, send, cache, document)
 
         return ask
+
+    def keys(self, request: Request) -> list[str]:
+        """Return where a reply may be held: as the model's, or as what stood in for it.
+
+        The second keeps a model from being paid again for a request that it has failed.
+        """
+        names = accumulate((t.name for t in self.transports), "{} else {}".format)
+        return [request.key(name) for name in names]
 
     def stream(self, request: Request) -> Iterator[str]:
         """Yield a reply as it is written, retrying only until its first piece has arrived."""
@@ -81,20 +101,39 @@ class Chat:
         with self._lock:
             return self._turns.setdefault(key, threading.Semaphore())
 
-    def _send(
-        self, request: Request, read: Callable[[Reply], T], meter: Meter, send: Send
-    ) -> tuple[Reply, T]:
-        def run(transport: Transport, retrier: Retrier) -> tuple[Reply, T]:
+    def _answer(
+        self,
+        request: Request,
+        read: Callable[[Reply], T],
+        meter: Meter,
+        send: Send,
+        cache: ReplyCache,
+        document: str,
+    ) -> T:
+        def obtain(model: int, keys: Sequence[str]) -> tuple[Reply, T]:
+            for key in keys:
+                if reply := held(cache, key, document, Reply):
+                    with suppress(ReplyError):
+                        result = read(reply)
+                        meter.record_cached()
+                        return reply, result
+            transport, retrier = self._models[model]
+
             def attempt() -> tuple[Reply, T]:
                 reply = send(transport, request)
                 meter.record(transport.price, reply.input_tokens, reply.output_tokens)
                 return reply, read(reply)
 
-            return retrier.run(attempt, meter)
+            reply, result = retrier.run(attempt, meter)
+            cache.put(keys[0], document, msgspec.json.encode(reply).decode())
+            return reply, result
 
+        keys = self.keys(request)
         try:
-            return run(*self._models[0])
+            return obtain(0, keys)[1]
         except ReplyError as error:
             if len(self._models) == 1 or isinstance(error, TooLongError):
                 raise
-            return run(*self._models[1])
+        reply, result = obtain(1, [request.key(self.transports[1].name)])
+        cache.put(keys[1], document, msgspec.json.encode(reply).decode())
+        return result

@@ -71,7 +71,8 @@ class Embedder:
                 return embed(argument)
             except Exception as error:
                 key = getattr(getattr(self.model, "_client", None), "api_key", None)
-                raise classify(error, self.name, key if isinstance(key, str) else None) from None
+                fault = classify(error, self.name, key if isinstance(key, str) else None)
+                raise fault from fault.__cause__
 
         try:
             return self._retrier.run(attempt, Meter())
@@ -79,4 +80,4 @@ class Embedder:
             raise ModelError(
                 f"Embedding failed. {error} To do without this model, choose another with "
                 "--embed (embed_model=), or 'none' for keyword search alone."
-            ) from None
+            ) from error.__cause__

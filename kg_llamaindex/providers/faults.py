@@ -3,12 +3,21 @@
 import re
 import time
 from email.utils import parsedate_to_datetime
+from pathlib import Path
+from traceback import walk_tb
 from typing import Any
 
 from kg_llamaindex.errors import KgError, ModelError, ReplyError
 
 _SECRET = re.compile(r"\b(?:sk|key|Bearer)[-_ ][\w*.-]{8,}|(?<=://)[^/\s]*@")
 _NETWORK = ("Connect", "Timeout", "Protocol", "ReadError", "WriteError", "JSONDecode")
+_BUGS = (AttributeError, LookupError, TypeError, NameError, ImportError, AssertionError)
+_READERS = (
+    "llama_index.llms.",
+    "llama_index.embeddings.",
+    "openai.",
+    "kg_llamaindex.providers.compatible",
+)
 
 
 class TransientError(ReplyError):
@@ -30,6 +39,10 @@ class FinalReplyError(ReplyError):
 
 class TooLongError(FinalReplyError):
     """The prompt does not fit the model's context window."""
+
+
+class BugError(ModelError):
+    """The model's own Python code is at fault. The cause has the traceback."""
 
 
 def classify(error: Exception, model: str, secret: str | None = None) -> KgError:
@@ -76,10 +89,18 @@ def _without_status(error: Exception, model: str, detail: str) -> KgError:
         return UnreachableError(f"No connection could be made to the server of {model}.")
     message = f"{model} failed with {type(error).__name__}: {detail}"
     is_transient = isinstance(error, OSError) or any(kind in kinds for kind in _NETWORK)
-    # A body that is not a completion at all surfaces as a failed attribute or index lookup.
-    if is_transient or isinstance(error, AttributeError | LookupError | TypeError):
+    if is_transient:
         return TransientError(message)
-    return FinalReplyError(message)
+    if not isinstance(error, _BUGS) or not (frames := list(walk_tb(error.__traceback__))):
+        return FinalReplyError(message)
+    frame, line = frames[-1]
+    # A body that is not a completion at all fails a lookup in the library that reads it.
+    if frame.f_globals.get("__name__", "").startswith(_READERS) and "argument" not in detail:
+        return TransientError(message)
+    place = f"{frame.f_code.co_qualname} ({Path(frame.f_code.co_filename).name}, line {line})"
+    bug = BugError(f"{message}. It was raised in {place}. Correct the code or its arguments.")
+    bug.__cause__ = error
+    return bug
 
 
 def _message(error: Exception) -> str:

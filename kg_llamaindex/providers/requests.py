@@ -35,7 +35,8 @@ class Request(Data, frozen=True):
 class Reply(Data, frozen=True):
     """A model's text. `first_token` gives the log-probabilities of its likeliest first tokens.
 
-    `truncated` is None where the provider does not say why the model stopped.
+    `truncated` is None where the provider does not say why the model stopped. `model` is None in
+    replies that were stored in format 1.
     """
 
     text: str
@@ -43,6 +44,7 @@ class Reply(Data, frozen=True):
     first_token: tuple[tuple[str, float], ...] = ()
     input_tokens: int = 0
     output_tokens: int = 0
+    model: str | None = None
 
     @property
     def after_reasoning(self) -> str:
@@ -60,6 +62,11 @@ class Reply(Data, frozen=True):
         if not any(weights.values()):
             raise ReplyError(f"Asked for Yes or No, the model began {self.text[:40]!r}.")
         return round(weights["yes"] / sum(weights.values()), 3)
+
+
+def weighed(reply: Reply) -> tuple[float, str | None]:
+    """Return the probability of Yes, and the model that gave it."""
+    return reply.probability_of_yes(), reply.model
 
 
 class Ask(Protocol):

@@ -157,6 +157,7 @@ class Transport:
             first_token=tuple((_field(top, "token"), _field(top, "logprob")) for top in likely),
             input_tokens=read or _tokens_in(prompt),
             output_tokens=_field(usage, "completion_tokens", "output_tokens") or count_tokens(text),
+            model=self.name,
         )
 
 

@@ -48,6 +48,11 @@ class Meter:
         self._max_tokens = max_tokens
         self._lock = threading.Lock()
 
+    @property
+    def has_budget(self) -> bool:
+        """Whether tokens or dollars are limited."""
+        return self._max_tokens is not None or self.max_cost is not None
+
     def require_price(self, model: str, price: Price | None) -> None:
         """Raise if a budget in dollars could not be kept with this model."""
         if self.max_cost is not None and not self.price and not price:

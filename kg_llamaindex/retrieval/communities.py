@@ -4,6 +4,7 @@ import logging
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import NamedTuple
 
 from llama_index.core.schema import NodeWithScore, QueryBundle, TextNode
@@ -13,7 +14,7 @@ from kg_llamaindex.derivation.contract import Backend, Reader
 from kg_llamaindex.derivation.graph import Edge, EdgeId
 from kg_llamaindex.derivation.lookup import ends_of
 from kg_llamaindex.derivation.records import SUMMARIES, Summary, encode, settings_of
-from kg_llamaindex.errors import MissingExtraError, ReplyError
+from kg_llamaindex.errors import MissingExtraError, ReadOnlyError, ReplyError
 from kg_llamaindex.grounding.words import terms
 from kg_llamaindex.keys import digest
 from kg_llamaindex.providers.chat import Chat
@@ -115,7 +116,8 @@ class Overview:
         if held := self._backend.peek(lambda reader: SUMMARIES.one(reader, key)):
             return held.text
         summary = Summary(self._chat.asker()(request, _text), community.members)
-        self._backend.write(lambda writer: summaries.keep(writer, key, summary, community.edges))
+        with suppress(ReadOnlyError):
+            self._backend.write(lambda w: summaries.keep(w, key, summary, community.edges))
         return summary.text
 
 

@@ -25,6 +25,7 @@ class Candidate(Data, frozen=True):
     verified: float | None = None
     notes: tuple[str, ...] = ()
     flags: tuple[Objection, ...] = ()
+    model: str | None = None
 
 
 Rule = Callable[[Candidate], Objection | None]

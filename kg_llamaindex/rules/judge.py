@@ -100,6 +100,7 @@ def rejected(claim: Candidate, objection: Objection, rule: str | None = None) ->
         target_type=claim.target.type,
         quote=claim.evidence or claim.unlocated_quote,
         rule=rule,
+        model=claim.model,
     )
 
 
@@ -121,6 +122,7 @@ def candidate_of(
         spans=spans,
         unlocated_quote=claim.quote,
         verified=claim.verified,
+        model=claim.model,
     )
 
 

@@ -1,6 +1,8 @@
 """LlamaIndex's `PropertyGraphStore`, written once for every backend."""
 
+import logging
 from asyncio import to_thread
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Self
 
@@ -15,11 +17,15 @@ from llama_index.core.vector_stores.types import VectorStoreQuery
 
 from kg_llamaindex.derivation.contract import Backend, Reader, Writer
 from kg_llamaindex.derivation.curation import PENDING_REPLIES
-from kg_llamaindex.derivation.lookup import find_passages
+from kg_llamaindex.derivation.graph import EdgeId
+from kg_llamaindex.derivation.lookup import find_entities, find_passages
+from kg_llamaindex.derivation.records import totals_of
 from kg_llamaindex.errors import InputError
 from kg_llamaindex.rules.candidate import Rule
 from kg_llamaindex.stores import stock_reads, views
 from kg_llamaindex.stores.stock_writes import Edit, chunk_source, split_nodes
+
+logger = logging.getLogger(__name__)
 
 Properties = dict[str, Any] | None
 Names = list[str] | None
@@ -143,11 +149,15 @@ class ClaimStore(PropertyGraphStore):
         properties: Properties = None,
         ids: Names = None,
     ) -> None:
-        """Remove the claims behind everything that matches any one of the filters."""
+        """Remove the claims behind everything that matches any one of the filters.
+
+        `ids` takes entities, chunks, and edges by the `id` that `why` and exports give them.
+        """
 
         def work(edit: Edit, writer: Writer) -> None:
             matched = stock_reads.nodes(writer, properties, None) if properties else []
             chosen = [*(ids or ()), *(node.id for node in matched)]
+            edit.delete_edges(_edges_among(writer, ids or ()))
             edit.delete_entities(
                 stock_reads.entities_named(writer, [*(entity_names or ()), *chosen])
             )
@@ -155,11 +165,11 @@ class ClaimStore(PropertyGraphStore):
                 edit.delete_claims(relation_names or (), properties)
             edit.delete_chunks(chosen)
 
-        self._edit(work)
+        self._delete(work)
 
     def delete_llama_nodes(self, node_ids: Names = None, ref_doc_ids: Names = None) -> None:
         """Remove chunks or documents. An entity that others mention stays."""
-        self._edit(lambda edit, _: edit.delete_chunks(node_ids or (), set(ref_doc_ids or ())))
+        self._delete(lambda edit, _: edit.delete_chunks(node_ids or (), set(ref_doc_ids or ())))
 
     async def aget(self, properties: Properties = None, ids: Names = None) -> list[LabelledNode]:
         return await to_thread(self.get, properties, ids)
@@ -211,6 +221,13 @@ class ClaimStore(PropertyGraphStore):
     async def adelete_llama_nodes(self, node_ids: Names = None, ref_doc_ids: Names = None) -> None:
         await to_thread(self.delete_llama_nodes, node_ids, ref_doc_ids)
 
+    def _delete(self, change: Callable[[Edit, Writer], None]) -> None:
+        before = self._backend.peek(totals_of)
+        self._edit(change)
+        taken = Counter(before) - Counter(self._backend.peek(totals_of))
+        counts = (taken[name] for name in ("documents", "entities", "edges"))
+        logger.info("Removed %d documents, %d entities and %d edges.", *counts)
+
     def _edit(
         self, change: Callable[[Edit, Writer], None], nodes: Iterable[BaseNode | LabelledNode] = ()
     ) -> None:
@@ -223,3 +240,22 @@ class ClaimStore(PropertyGraphStore):
         if gone := self._backend.write(work, size):
             self._backend.replies.forget([*gone, PENDING_REPLIES])
             self._backend.scrub()
+
+
+def _edges_among(reader: Reader, ids: Sequence[str]) -> set[EdgeId]:
+    """Return the edges that ids name, and speak up about any id that names nothing."""
+    unknown = {name for name, found in find_entities(reader, ids).items() if not found}
+    unknown -= find_passages(reader, unknown).keys()
+    edges = [edge.id for edge in reader.all_edges()] if unknown else []
+    if labels := unknown.intersection(edge.type for edge in edges):
+        raise InputError(
+            f"{min(labels)!r} is a type of relation, which LlamaIndex gives as the id of every "
+            "Relation of that type. For one edge, give the 'id' from index.why(source, target). "
+            "For all of them, use relation_names=."
+        )
+    named = {edge for edge in edges if edge.key in unknown}
+    if unknown := unknown.difference(edge.key for edge in named):
+        logger.warning(
+            "No entity, chunk or edge has the id %r, so it was not deleted.", min(unknown)
+        )
+    return named

@@ -1,6 +1,7 @@
 """The writes of LlamaIndex's `PropertyGraphStore`, as changes to claims."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from llama_index.core.graph_stores.types import (
@@ -16,10 +17,12 @@ from msgspec.structs import replace
 from kg_llamaindex.claims import MANUAL_SOURCE, Chunk, Claim, Extraction, Mention, Source
 from kg_llamaindex.derivation import records
 from kg_llamaindex.derivation.contract import Changes, Writer
-from kg_llamaindex.derivation.deriver import Deriver
-from kg_llamaindex.derivation.graph import document_key, document_of, passage_key
-from kg_llamaindex.derivation.lookup import find_entities, find_passages, parts_of
-from kg_llamaindex.derivation.reading import read
+from kg_llamaindex.derivation.curation import ledger_key
+from kg_llamaindex.derivation.deriver import Deriver, registry_of
+from kg_llamaindex.derivation.graph import EdgeId, document_key, document_of, passage_key
+from kg_llamaindex.derivation.lookup import all_evidence, find_entities, find_passages, parts_of
+from kg_llamaindex.derivation.projection import placed
+from kg_llamaindex.derivation.reading import enrolled, read
 from kg_llamaindex.derivation.records import Inference
 from kg_llamaindex.derivation.vectors import Vectors
 from kg_llamaindex.documents.sources import new_source
@@ -146,6 +149,31 @@ class Edit:
             if source and (kept := _filtered(source, stays)) != source:
                 self._sources[key] = kept
 
+    def delete_edges(self, edges: Collection[EdgeId]) -> None:
+        """Remove the claims that these edges rest on."""
+        writer, deriver = self._writer, Deriver(self._writer, self._rules)
+        stored, schema = writer.edges(edges).values(), deriver.policy.schema
+        documents = {
+            document_key(item.document) for e in stored for item in all_evidence(writer, e)
+        }
+        inferred = {ledger_key(key): key for key, _ in records.CURATED.scan(writer)}
+        ledgers = records.LEDGERS.get(writer, inferred)
+        deriver.curate(
+            {
+                inferred[k]: None
+                for k, own in ledgers.items()
+                if own.edges and own.edges[0][0] in edges
+            }
+        )
+        for key in documents:
+            if not (source := self._source(key)):
+                continue
+            registry = registry_of(writer)
+            reading = enrolled(registry, read(source, deriver.policy), schema)
+            roots = {ref: registry.root(ref) for ref in reading.names()}
+            stays = (outcome not in edges for _, _, outcome in placed(reading, roots, schema))
+            self._sources[key] = _filtered(source, partial(_next_of, stays))
+
     def delete_chunks(self, ids: Collection[str], ref_doc_ids: Collection[str] = ()) -> None:
         """Remove documents, given by their ids or by all of their chunks."""
         passages = find_passages(self._writer, ids).values()
@@ -159,11 +187,7 @@ class Edit:
                 )
             self._sources[key] = None
         self._sources |= dict.fromkeys(map(document_key, ref_doc_ids))
-        self.delete_parts(ref_doc_ids)
-
-    def delete_parts(self, parents: Collection[str]) -> None:
-        """Remove the nodes that stand for documents and came from these LlamaIndex documents."""
-        self._sources |= dict.fromkeys(parts_of(self._writer, parents))
+        self._sources |= dict.fromkeys(parts_of(self._writer, ref_doc_ids))
 
     def finish(self) -> list[str]:
         """Derive the changed documents, and return the keys of those that are gone."""
@@ -238,6 +262,10 @@ def split_nodes(nodes: Sequence[LabelledNode]) -> tuple[list[ChunkNode], list[En
 
 def _identity(claim: Claim) -> tuple[Any, ...]:
     return claim.source, claim.type, claim.target, claim.spans
+
+
+def _next_of(verdicts: Iterator[bool], _: Claim) -> bool:
+    return next(verdicts)
 
 
 def _filtered(source: Source, stays: Callable[[Claim], bool]) -> Source:

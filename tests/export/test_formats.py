@@ -101,7 +101,7 @@ def test_copying_overwrites_only_when_asked(kg):
     assert (
         kg("export", "--store", "other.db").out == kg("export", "--namespace", "twin").out == whole
     )
-    assert len(SQLiteStore("other.db")._backend.replies.documents()) == 2
+    assert len(SQLiteStore("other.db")._backend.replies.documents()) == 3
 
 
 def test_the_view_command_writes_a_page(kg, tmp_path):

@@ -105,6 +105,19 @@ def test_any_history_gives_the_clean_build(open_store, request):
                 assert exported(self.index) == before
                 done["restored"] += 1
 
+        @rule(name=NAMES, flag=st.sampled_from(["rebuild", "reextract"]))
+        def redo_one(self, name, flag):
+            if isinstance(self.held.get(name), str):
+                calls = len(self.llm.prompts)
+                self.index.insert_documents(documents(**{name: self.held[name]}), **{flag: True})
+                self.build_all(self.index)
+                assert len(self.llm.prompts) == calls
+
+        def build_all(self, index):
+            texts = {k: v for k, v in self.held.items() if isinstance(v, str)}
+            index.insert_documents(documents(**texts))
+            index.import_records([item for item in self.held.values() if isinstance(item, dict)])
+
         @rule()
         def resolve(self):
             self.index.resolve()
@@ -126,13 +139,13 @@ def test_any_history_gives_the_clean_build(open_store, request):
         def matches_the_clean_build(self):
             clean = new_index(schema=self.schema, chunk_size=100)
             clean.set_decisions(self.index.decisions())
-            clean.import_records([item for item in self.held.values() if isinstance(item, dict)])
-            clean.insert_documents(
-                documents(**{k: v for k, v in self.held.items() if isinstance(v, str)})
-            )
+            self.build_all(clean)
             assert exported(self.index) == exported(clean)
 
         def teardown(self):
+            calls = len(self.llm.prompts)
+            self.build_all(self.index)
+            assert len(self.llm.prompts) == calls
             self.store.close()
 
     examples = 8 if "neo4j" in request.node.name else 30

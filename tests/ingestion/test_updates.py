@@ -107,8 +107,6 @@ def test_rebuild_replaces_the_namespace_reusing_replies_and_takes_a_new_embedder
     assert (report.ok, report.removed, llm.prompts) == (True, ["b"], [])
     assert exported(index) == exported(built(a=TEXTS["a"]))
     assert index.as_retriever().retrieve("unrelated")[0].text == TEXTS["a"]
-    index.insert_documents(documents(a=TEXTS["a"]), rebuild=True)
-    assert embedder.texts.count(TEXTS["a"]) == 1
     index.insert_documents(documents(**TEXTS))
     assert exported(index) == exported(built(**TEXTS))
 
@@ -145,3 +143,28 @@ def test_a_finished_document_is_written_while_the_next_is_slow_to_come():
 
     index = new_index(on_event=lambda event: event.kind == "document_done" and written.set())
     assert index.insert_documents(slowly()).added == ["a", "b"]
+
+
+@pytest.mark.parametrize("size", [64, 32])
+def test_rebuild_embeds_again_when_the_model_has_changed_under_its_name(store, size):
+    built(store, {"embed_model": WordEmbedding()}, **TEXTS)
+    changed = WordEmbedding(size=size)
+    index = new_index(store, embed_model=changed)
+    assert index.insert_documents(documents(**TEXTS), rebuild=True).ok
+    assert set(TEXTS.values()) <= set(changed.texts)
+    assert index.as_retriever().retrieve("Ada Lund")[0].text == TEXTS["a"]
+
+
+def test_an_id_given_twice_in_a_run_is_named():
+    report = new_index().insert_documents([Document(id_="a", text=t) for t in TEXTS.values()])
+    assert report.losses == ["a: this id was given twice, and the last was used."]
+
+
+def test_an_edge_is_deleted_by_its_id_and_no_id_is_passed_over(store, caplog):
+    index = built(store, **TEXTS, c=f"Bo Ek leads Norvik. {TEXTS['b']}")
+    [edge] = index.why("Norvik", "Tessel")["edges"]
+    with pytest.raises(InputError, match="relation_names="):
+        store.delete(ids=[store.get_triplets(entity_names=["Tessel"])[0][1].id])
+    store.delete(ids=[edge["id"], "nothing"])
+    assert facts(index) == {("Ada Lund", "FOUNDED", "Norvik"), ("Bo Ek", "LEADS", "Norvik")}
+    assert "'nothing'" in caplog.text

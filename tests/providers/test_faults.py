@@ -12,7 +12,7 @@ from kg_llamaindex.providers import retry
 from kg_llamaindex.providers.faults import TransientError
 from kg_llamaindex.providers.usage import Meter, count_tokens
 from tests.support.graphs import built, documents, exported, facts, new_index, rows
-from tests.support.script import reader
+from tests.support.script import ScriptedLLM, reader
 from tests.support.server import CUT_SHORT, NOT_JSON, RESET, Completion, Fault
 
 TEXTS = {f"d{n}": f"Ada Lund founded Firm{n}." for n in range(60)}
@@ -194,3 +194,15 @@ def test_a_missing_extra_names_its_install_command(monkeypatch):
     monkeypatch.delitem(sys.modules, "kg_llamaindex.providers.local.llm", raising=False)
     with pytest.raises(MissingExtraError, match=r'pip install "\.\[local\]"'):
         built(options={"llm": None}, d="Text.")
+
+
+@pytest.mark.parametrize("kind", [TypeError, KeyError, AttributeError])
+def test_a_bug_in_a_models_class_stops_the_run_with_its_traceback(kind):
+    def buggy(prompt):
+        raise kind("a slip")
+
+    llm = ScriptedLLM(script=buggy)
+    with pytest.raises(ModelError, match=r"buggy \(test_faults.py, line") as raised:
+        built(options={"llm": llm}, a="Ada Lund founded Norvik.")
+    assert len(llm.prompts) == 1
+    assert isinstance(raised.value.__cause__, kind)

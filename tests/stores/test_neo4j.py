@@ -258,8 +258,8 @@ def test_a_newer_format_is_refused(open_neo4j):
     store = open_neo4j()
     built(store, **TEXTS)
     mark = "MATCH (n:KgNamespace {name: $ns}) WITH n, n.format AS was SET n.format = $to RETURN was"
-    assert cypher(store, mark, ns=store.namespace, to=2) == [[1]]
-    with pytest.raises(StoreError, match=r"format 2.*Upgrade"):
+    assert cypher(store, mark, ns=store.namespace, to=3) == [[2]]
+    with pytest.raises(StoreError, match=r"format 3.*Upgrade"):
         open_neo4j()
     cypher(store, mark, ns=store.namespace, to=1)
 

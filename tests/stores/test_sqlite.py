@@ -17,9 +17,9 @@ def run(path, sql):
 
 def test_a_newer_format_is_refused():
     SQLiteStore("kg.db").close()
-    assert run("kg.db", "PRAGMA user_version") == [(1,)]
-    run("kg.db", "PRAGMA user_version = 2")
-    with pytest.raises(StoreError, match=r"format 2.*Upgrade"):
+    assert run("kg.db", "PRAGMA user_version") == [(2,)]
+    run("kg.db", "PRAGMA user_version = 3")
+    with pytest.raises(StoreError, match=r"format 3.*Upgrade"):
         SQLiteStore("kg.db")
 
 

@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 import neo4j
 
 from kg_llamaindex.derivation.contract import FORMAT_VERSION, Reader, Replies, Writer
+from kg_llamaindex.derivation.integrity import naming_damage, read_everything
 from kg_llamaindex.errors import InputError, StoreError
 from kg_llamaindex.stores.base import checked_namespace
 from kg_llamaindex.stores.neo4j.connection import Connection, ServerRefusedError
@@ -36,8 +37,9 @@ _STATE = (
 _LOOK = _FIND + _STATE
 _LOCK = f"{_FIND}SET n.lock = true REMOVE n.lock {_STATE}"
 _CLAIM = f"""MERGE (n:KgNamespace {{kg_uid: $prefix}})
-    ON CREATE SET n.name = $name, n.format = $format, n.born = $revision
-    SET n.revision = $revision {_STATE}"""
+    ON CREATE SET n.name = $name, n.born = $revision
+    SET n.revision = $revision
+    SET n.format = CASE WHEN n.format > $format THEN n.format ELSE $format END {_STATE}"""
 
 
 class Neo4jBackend:
@@ -47,6 +49,7 @@ class Neo4jBackend:
         self.namespace = checked_namespace(namespace)
         self.connection, self.space = connection, Space.named(namespace)
         self.replies: Replies = Neo4jReplies(connection, self.space)
+        self._where = f"The namespace {namespace!r} at {self.location}"
         self._indexes: set[str] = set()
         self._indexing = threading.Lock()
         self._born: str | None = None
@@ -69,6 +72,10 @@ class Neo4jBackend:
             return self.read(work)
 
     def read(self, work: Callable[[Reader], T]) -> T:
+        with naming_damage(self._where):
+            return self._read(work)
+
+    def _read(self, work: Callable[[Reader], T]) -> T:
         known = self._settled
 
         def settled_first(tx: neo4j.Transaction) -> T:
@@ -110,7 +117,8 @@ class Neo4jBackend:
 
         # Indexes cannot be made in a transaction that writes data.
         self._ensure(SHARED_SCHEMA | self.space.schema(dimensions))
-        state, size, result = self.connection.transact(locked, write=True)
+        with naming_damage(self._where):
+            state, size, result = self.connection.transact(locked, write=True)
         self._settled = state["revision"]
         if self._born not in (None, state["born"]):  # Someone dropped it, and its indexes too.
             self._indexes.clear()
@@ -122,6 +130,10 @@ class Neo4jBackend:
 
     def scrub(self) -> None:
         """The server alone decides when its files and logs let go of deleted text."""
+
+    def check(self) -> list[str]:
+        self.read(read_everything)
+        return []
 
     def is_absent(self) -> bool:
         return not self.connection.run(_LOOK, write=False, prefix=self.space.prefix)
@@ -166,14 +178,13 @@ class Neo4jBackend:
     def _state(self, tx: Runner, query: str, dropping: bool = False, **values: Any) -> State:
         found = tx.run(query, {"prefix": self.space.prefix, **values}).value()
         state: State = found[0] if found else {}
-        where = f"The namespace {self.namespace!r} at {self.location}"
         if state.get("format", 0) > FORMAT_VERSION:
             raise StoreError(
-                f"{where} is in format {state['format']}, and this release reads up to format "
-                f"{FORMAT_VERSION}. Upgrade kg_llamaindex."
+                f"{self._where} is in format {state['format']}, and this release reads up to "
+                f"format {FORMAT_VERSION}. Upgrade kg_llamaindex."
             )
         if state.get("dropping") and not dropping:
-            raise StoreError(f"{where} is partly dropped. Run 'kg drop' to finish that.")
+            raise StoreError(f"{self._where} is partly dropped. Run 'kg drop' to finish that.")
         return state
 
     def _listed(self) -> dict[str, str]:

@@ -6,6 +6,9 @@ from pathlib import Path
 from typing import TypeVar
 
 from kg_llamaindex.derivation.contract import Reader, Replies, Writer
+from kg_llamaindex.derivation.integrity import naming_damage, read_everything
+from kg_llamaindex.errors import InputError
+from kg_llamaindex.outputs import store_behind
 from kg_llamaindex.rules.candidate import Rule
 from kg_llamaindex.stores.base import ClaimStore, checked_namespace
 from kg_llamaindex.stores.sqlite.database import IN_MEMORY, Database
@@ -24,6 +27,8 @@ class SQLiteBackend:
     def __init__(self, path: str | Path, namespace: str) -> None:
         self.namespace = checked_namespace(namespace)
         where = IN_MEMORY if path == IN_MEMORY else str(Path(path).expanduser().absolute())
+        if where != IN_MEMORY and (owner := store_behind(Path(where))):
+            raise InputError(f"{path} is part of the store {owner}. Name another file.")
         self._database = Database(where, TABLES)
         self._replies = SQLiteReplies(where, namespace)
         self.replies: Replies = self._replies
@@ -39,13 +44,13 @@ class SQLiteBackend:
         )
 
     def read(self, work: Callable[[Reader], T]) -> T:
-        with self._database.transaction(write=False) as db:
+        with naming_damage(self.location), self._database.transaction(write=False) as db:
             return work(Transaction(db, self._space(db), self._matrices))
 
     peek = read
 
     def write(self, work: Callable[[Writer], T], dimensions: int | None = None) -> T:
-        with self._database.transaction(write=True) as db:
+        with naming_damage(self.location), self._database.transaction(write=True) as db:
             # A writer's view may be rolled back, so it must not reach the shared vectors.
             transaction = Transaction(db, space := self._space(db), MatrixCache())
             if not space:
@@ -58,6 +63,11 @@ class SQLiteBackend:
 
     def scrub(self) -> None:
         self._database.scrub()
+
+    def check(self) -> list[str]:
+        self._database.check()
+        self.read(read_everything)
+        return ["It is read-only."] * self._database.is_read_only + self._replies.check()
 
     def is_absent(self) -> bool:
         with self._database.transaction(write=False) as db:

@@ -62,3 +62,9 @@ def test_a_quote_in_unquoted_tsv_is_a_character():
         'name: Ada; said: "Go',
         "name: Bo; said: Stop",
     ]
+
+
+def test_text_past_the_limit_is_refused_before_the_rest_is_read(monkeypatch):
+    monkeypatch.setattr("kg_llamaindex.documents.readers.content.MAX_DOCUMENT_LENGTH", 5000)
+    with pytest.raises(InputError, match="over the limit"):
+        rows("name,firm\n" + "Ada,Acme\n" * 1000 + 'Bo,"an open quote that is never reached\n')

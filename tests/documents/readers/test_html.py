@@ -1,5 +1,7 @@
 import pytest
 
+from kg_llamaindex import InputError
+from kg_llamaindex.documents.readers import html
 from kg_llamaindex.documents.readers.formats import read_content
 from kg_llamaindex.errors import InputError
 
@@ -52,3 +54,12 @@ def test_text_after_careless_markup_is_kept():
 def test_nesting_past_the_parsers_limit_is_refused_rather_than_cut():
     with pytest.raises(InputError, match="nest too deeply"):
         read(f"<p>One.</p>{'<div>' * 5000}Two.")
+
+
+def test_text_past_the_limit_is_refused_before_the_rest_is_laid_out(monkeypatch):
+    seen, one_line = [], html.one_line
+    monkeypatch.setattr("kg_llamaindex.documents.readers.content.MAX_DOCUMENT_LENGTH", 5000)
+    monkeypatch.setattr(html, "one_line", lambda text: seen.append(text) or one_line(text))
+    with pytest.raises(InputError, match="over the limit"):
+        html.html_content("<table>" + "<tr><td>Ada Lund<td>Norvik" * 20_000)
+    assert len(seen) < 2000
