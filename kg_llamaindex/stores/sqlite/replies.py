@@ -8,7 +8,7 @@ import secrets
 import sqlite3
 import threading
 from collections.abc import Collection, Iterator
-from contextlib import closing, nullcontext, suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -44,7 +44,7 @@ class SQLiteReplies:
         self._database: Database | None = None
         self._waiting: list[tuple[str, str, str]] = []
         self._lock, self._saving = threading.Lock(), threading.Lock()
-        self._changing = threading.RLock()
+        self._using = threading.RLock()  # The file may be swapped for a sound one.
 
     def get(self, request: str, document: str) -> str | None:
         sql = """SELECT reply, document FROM replies WHERE namespace = ? AND request = ?
@@ -109,19 +109,17 @@ class SQLiteReplies:
             return self._database
 
     def _query(self, sql: str, *values: str, mend: bool = False) -> list[Any]:
-        return self._run(sql, *values, write=False, mend=mend) if self._exists() else []
+        return self._run(sql, *values, write=False, mend=mend)
 
     def _run(self, sql: str, *values: str, write: bool, mend: bool = True) -> list[Any]:
         bound = self._namespace, *values
-        try:
-            with self._changing if write else nullcontext():
-                return self._open().run(sql, bound, write=write)
-        except DamagedError:
-            if not mend:
-                return []
-        with self._changing:
-            if self.check():  # Another thread may have been first.
-                self._start_afresh()
+        with self._using:
+            try:
+                return self._open().run(sql, bound, write=write) if write or self._exists() else []
+            except DamagedError:
+                if not mend:
+                    return []
+            self._start_afresh()
             return self._open().run(sql, bound, write=write)
 
     def _start_afresh(self) -> None:

@@ -1,6 +1,5 @@
 import pytest
 
-from kg_llamaindex import InputError
 from kg_llamaindex.documents.readers import html
 from kg_llamaindex.documents.readers.formats import read_content
 from kg_llamaindex.errors import InputError
