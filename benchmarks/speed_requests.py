@@ -56,13 +56,13 @@ class Handler(BaseHTTPRequestHandler):
 
 def build(folder, url, chunks, schema="general"):
     from kg_llamaindex import EvidenceGraphIndex
-    from kg_llamaindex.providers.specs import open_llm
+    from kg_llamaindex.providers.transport import Transport
 
     os.environ["OPENAI_API_KEY"] = "none"
     index = EvidenceGraphIndex.from_existing(
         Path(folder, f"{schema}.db"),
         schema=schema,
-        llm=open_llm("openai:slow", url),
+        llm=Transport(f"compatible:slow@{url}").llm,
         embed_model=InstantEmbedding(),
         chunk_size=corpus.CHUNK_SIZE,
         num_workers=AT_ONCE,
@@ -77,11 +77,11 @@ def extract_stock(url, chunks):
     from llama_index.core.indices.property_graph import SchemaLLMPathExtractor
     from llama_index.core.schema import TextNode
 
-    from kg_llamaindex.providers.specs import open_llm
+    from kg_llamaindex.providers.transport import Transport
 
     os.environ["OPENAI_API_KEY"] = "none"
     nodes = [TextNode(text=corpus.chunk_text(n, chunks)) for n in range(chunks)]
-    SchemaLLMPathExtractor(open_llm("openai:slow", url), raise_on_error=True)(nodes)
+    SchemaLLMPathExtractor(Transport(f"compatible:slow@{url}").llm, raise_on_error=True)(nodes)
 
 
 def slow_server(folder, chunks=2000):

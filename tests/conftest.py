@@ -20,6 +20,8 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+_SETTINGS = ("OPENAI_", "NEO4J_", "OLLAMA_", "KG_", "AZURE_", "ANTHROPIC_", "AWS_", "GEMINI_")
+_SETTINGS += ("GOOGLE_", "OPENROUTER_")
 GIVEN_NEO4J = {
     key: os.environ.get(f"NEO4J_{key}") for key in ("URI", "USERNAME", "PASSWORD", "DATABASE")
 }
@@ -37,7 +39,7 @@ def pytest_collection_modifyitems(items):
 def _isolated(monkeypatch, tmp_path):
     """No test sees the user's keys or files, or waits out a real backoff."""
     for name in list(os.environ):
-        if name.startswith(("OPENAI_", "NEO4J_", "OLLAMA_", "KG_")) and name != "NEO4J_VERSION":
+        if name.startswith(_SETTINGS) and name != "NEO4J_VERSION":
             monkeypatch.delenv(name)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(retry, "FIRST_WAIT", 0.001)

@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from kg_llamaindex.providers.local import hub
-from kg_llamaindex.providers.specs import LOCAL_LLM, open_llm
+from kg_llamaindex.providers.specs import LOCAL_LLM
+from kg_llamaindex.providers.transport import Transport
 
 pytestmark = pytest.mark.model
 
@@ -34,7 +35,7 @@ def test_a_document_becomes_cited_edges_and_a_cited_answer(kg):
 
 
 def test_the_local_server_answers_nobody_without_its_key():
-    address = open_llm("local")._get_credential_kwargs()["base_url"]
+    address = Transport("local").llm._get_credential_kwargs()["base_url"]
     assert address.startswith("http://127.0.0.1:")
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     with pytest.raises(urllib.error.HTTPError, match="401"):

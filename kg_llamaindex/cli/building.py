@@ -128,16 +128,18 @@ def _bars(files: int | None) -> Iterator[Listener]:
         BarColumn(),
         MofNCompleteColumn(),
         TimeElapsedColumn(),
+        TextColumn("{task.fields[why]}", style="yellow", markup=False),
     )
     is_shown = terminal.err.is_terminal
     with Progress(*columns, console=terminal.err, transient=True, disable=not is_shown) as bars:
-        documents = bars.add_task("Documents", total=files)
-        chunks = bars.add_task("Chunks", visible=False)
+        documents = bars.add_task("Documents", total=files, why="")
+        chunks = bars.add_task("Chunks", visible=False, why="")
 
         def draw(event: Event) -> None:
             # One file may hold many documents.
             total = files if files and event.documents_done <= files else None
-            bars.update(documents, completed=event.documents_done, total=total)
+            why = terminal.one_line(event.reason or "")[:70] if event.kind == "waiting" else ""
+            bars.update(documents, completed=event.documents_done, total=total, why=why)
             bars.update(
                 chunks, completed=event.chunks_done, total=event.chunks, visible=event.chunks > 0
             )

@@ -6,7 +6,7 @@ from typing import Any
 
 from kg_llamaindex.cli import terminal
 from kg_llamaindex.cli.main import DONE, PARTLY_FAILED
-from kg_llamaindex.cli.opening import language_model, open_index, output_path
+from kg_llamaindex.cli.opening import open_index, output_path
 from kg_llamaindex.derivation import records
 from kg_llamaindex.evaluation.comparison import how, tables
 from kg_llamaindex.evaluation.configuration import Configuration
@@ -53,7 +53,7 @@ def _added(options: Namespace, schema: GraphSchema) -> Iterator[Configuration]:
         rules = [{name: value.strip() or None} for name, _, value in settings]
         yield Configuration(listed, schema=schema.replace(rules=rules))
     for spec in options.with_llm:
-        yield Configuration(spec, llm=language_model(spec))
+        yield Configuration(spec, llm=spec)
 
 
 def _show(data: Mapping[str, Any]) -> None:

@@ -6,16 +6,16 @@ from pathlib import Path
 
 from kg_llamaindex.cli import terminal
 from kg_llamaindex.cli.main import COULD_NOT_RUN, DONE
-from kg_llamaindex.cli.opening import language_model, store_at
+from kg_llamaindex.cli.opening import store_at
 from kg_llamaindex.derivation import records
 from kg_llamaindex.derivation.records import Settings
 from kg_llamaindex.derivation.vectors import check_size
 from kg_llamaindex.errors import KgError, ModelError, ReplyError, StoreError
 from kg_llamaindex.extraction.json_reply import read_listing
-from kg_llamaindex.ingestion.setup import Setup
-from kg_llamaindex.providers import specs
-from kg_llamaindex.providers.chat import Chat
+from kg_llamaindex.ingestion.models import Models
+from kg_llamaindex.providers.families import family_of
 from kg_llamaindex.providers.requests import Request
+from kg_llamaindex.providers.specs import Tuning
 from kg_llamaindex.schema.graph_schema import GraphSchema
 from kg_llamaindex.stores.opening import is_address
 from kg_llamaindex.stores.sqlite.store import DEFAULT_PATH
@@ -57,6 +57,8 @@ class _Patient:
 
     def __init__(self, options: Namespace) -> None:
         self._options, self._stored = options, Settings()
+        tuning = Tuning(options.effort, options.request_timeout)
+        self._models = Models(options.llm, None, options.embed, options.dimensions, tuning)
 
     def store(self) -> str:
         where = self._options.store or DEFAULT_PATH
@@ -91,30 +93,31 @@ class _Patient:
         return f"{schema.name} is valid."
 
     def model(self) -> str:
-        spec = self._options.llm or specs.default_llm()
-        llm = Setup(llm=language_model(spec)).language_model
-        if specs.runs_locally(llm) and not getattr(llm, "is_ready", True):
-            return f"{spec} is installed, and will be downloaded on first use. It was not tried."
-        chat = Chat(llm)
+        chat = self._models.chat()
+        name = chat.transport.name
+        if not getattr(chat.transport.llm, "is_ready", True):
+            return f"{name} is installed, and will be downloaded on first use. It was not tried."
         try:
             chat.asker()(_PROBE, lambda reply: read_listing(reply, ["numbers"]))
         except ReplyError as error:
             raise ModelError(
                 f"{error} Check the server, or choose another model with --llm."
             ) from None
-        return f"{chat.transport.name} answers in JSON."
+        return f"{name} answers in JSON."
 
     def embedder(self) -> str:
-        given, stored = self._options.embed, self._stored.embedder
-        name = specs.embedder_name(given) if given else stored
-        name = name or specs.embedder_name(specs.default_embedder(self._options.llm))
+        stored = self._stored.embedder
+        wanted = self._models.with_embedder(self._stored, self._stored, bool(stored))
+        name = wanted.embedder
         if stored not in (None, name):
             raise StoreError(
                 f"The store was embedded with {stored}, not {name}. Use that, "
                 "or build with --rebuild."
             )
-        if not (embedder := Setup().embedder(name)):
+        if not (embedder := self._models.embedder(wanted)):
             return "None is used, so search goes by keywords and the graph."
         size = len(embedder.query("a test"))
         check_size(size, self._stored)
-        return f"{name} gives {size} dimensions."
+        is_handicapped = wanted.embeds_plainly and embedder.opening and family_of(embedder.name)
+        advice = " 'kg build --rebuild' would give it the prefixes and pooling that it wants."
+        return f"{name} gives {size} dimensions.{advice if is_handicapped else ''}"

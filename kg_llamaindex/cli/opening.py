@@ -1,11 +1,8 @@
 """Opens the index that a command's options and the environment describe."""
 
-import os
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
-
-from llama_index.core.llms import LLM
 
 from kg_llamaindex.cli import terminal
 from kg_llamaindex.derivation import records
@@ -54,15 +51,21 @@ def open_index(options: Namespace, *, create: bool = False, **more: Any) -> Evid
     """Open the index with whichever of the shared options the command has."""
     given = vars(options)
     # Mistakes in the options are found before a store's file is made.
+    for key in ("llm", "fallback_llm", "embed"):
+        if given.get(key):
+            (specs.embedder_spec if key == "embed" else specs.llm_spec)(given[key])
     chosen = {
         "schema": given.get("schema") and GraphSchema.load(options.schema),
         "rules": False if given.get("no_rules") else None,
-        "llm": language_model(given.get("llm")),
-        "embed_model": given.get("embed") and specs.embedder_name(options.embed),
+        "llm": given.get("llm"),
+        "embed_model": given.get("embed"),
+        "dimensions": given.get("dimensions"),
+        "effort": given.get("effort"),
+        "request_timeout": given.get("request_timeout"),
         "strategy": given.get("strategy"),
         "chunk_size": given.get("chunk_size"),
         "context": given.get("context"),
-        "fallback_llm": language_model(given.get("fallback_llm")),
+        "fallback_llm": given.get("fallback_llm"),
         "num_workers": given.get("workers"),
     }
     where = options.store or DEFAULT_PATH
@@ -79,16 +82,6 @@ def output_path(given: str) -> Path:
     if path.is_file():
         terminal.note(f"Replacing {given}.")
     return path
-
-
-def language_model(spec: str | None) -> LLM | str | None:
-    """Return a model's spec, or for Ollama the model on the server that OLLAMA_HOST names."""
-    if not spec or not spec.lower().startswith("ollama:"):
-        return spec
-    host = os.environ.get("OLLAMA_HOST") or specs.OLLAMA_URL
-    if "://" not in host:
-        host = f"http://{host}" if ":" in host else f"http://{host}:11434"
-    return specs.open_llm(spec, f"{host.rstrip('/')}/v1")
 
 
 def _is_used(reader: Reader) -> bool:

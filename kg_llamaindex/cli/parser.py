@@ -2,8 +2,9 @@
 
 import argparse
 from collections.abc import Callable
+from contextlib import suppress
 
-from kg_llamaindex.cli.values import STRATEGIES, amount, pair, positive
+from kg_llamaindex.cli.values import EFFORTS, STRATEGIES, amount, effort, pair, positive, seconds
 
 Parser = argparse.ArgumentParser
 AddCommand = Callable[[str, str, str], Parser]
@@ -50,6 +51,7 @@ def _writing(add: AddCommand) -> None:
         _schema(command)
         _llm(command)
         _embed(command)
+        _dimensions(command)
         command.add_argument("--rebuild", action="store_true", help="replace the whole namespace")
         command.add_argument("--yes", action="store_true", help="do not ask before a rebuild")
         command.add_argument(
@@ -93,7 +95,7 @@ def _maintaining(add: AddCommand) -> None:
 def _resolving(add: AddCommand) -> None:
     resolve = add("resolve", "resolving:resolve", "Merge duplicate entities across documents.")
     resolve.add_argument("--dry-run", action="store_true", help="only show the merges")
-    resolve.add_argument("--llm", metavar="SPEC", help="to settle doubtful pairs; default: none")
+    _llm(resolve, "none, and doubtful pairs are only listed")
     for name, summary in (
         ("merge", "Make two entities one."),
         ("unmerge", "Undo the merge between two names, or all of one entity's."),
@@ -172,6 +174,7 @@ def _inspecting(add: AddCommand) -> None:
     doctor.add_argument("--schema", metavar="NAME|FILE", help="default: the store's, or general")
     _llm(doctor)
     _embed(doctor)
+    _dimensions(doctor)
 
 
 def _exporting(add: AddCommand) -> None:
@@ -256,18 +259,44 @@ def _schema(command: Parser) -> None:
     command.add_argument("--no-rules", action="store_true", help="enforce the types alone")
 
 
-def _llm(command: Parser) -> None:
+def _llm(
+    command: Parser, default: str = "OpenAI if OPENAI_API_KEY is set, otherwise local"
+) -> None:
     command.add_argument(
         "--llm",
         metavar="SPEC",
-        help="openai:MODEL, ollama:MODEL or local[:HUB_REPO|PATH]; "
-        "default: OpenAI if OPENAI_API_KEY is set, otherwise local",
+        help="openai:MODEL (or azure, anthropic, gemini, bedrock, openrouter, ollama), "
+        f"compatible:MODEL@URL or local[:HUB_REPO|PATH]; default: {default}",
     )
+    command.add_argument(
+        "--effort", type=effort, choices=EFFORTS, help="how hard the model reasons; default: low"
+    )
+    _timeout(command)
+
+
+def _timeout(command: Parser) -> None:
+    with suppress(argparse.ArgumentError):  # A command may have both kinds of model.
+        command.add_argument(
+            "--request-timeout",
+            type=seconds,
+            metavar="SECONDS",
+            help="for a model's reply; default: 180 if it is hosted, otherwise 600",
+        )
 
 
 def _embed(command: Parser) -> None:
     command.add_argument(
         "--embed",
         metavar="SPEC",
-        help="openai:MODEL, local[:HUB_REPO] or none; default: the store's",
+        help="as for --llm, or none; default: the store's",
+    )
+    _timeout(command)
+
+
+def _dimensions(command: Parser) -> None:
+    command.add_argument(
+        "--dimensions",
+        type=positive,
+        metavar="N",
+        help="of vectors, if the embedder offers a choice",
     )

@@ -8,7 +8,7 @@ from typing import Any
 
 from kg_llamaindex.cli import summary, terminal
 from kg_llamaindex.cli.main import DONE, PARTLY_FAILED
-from kg_llamaindex.cli.opening import language_model, open_index
+from kg_llamaindex.cli.opening import open_index
 from kg_llamaindex.derivation import records
 from kg_llamaindex.documents.files import checked_records
 
@@ -18,7 +18,7 @@ _DOUBTS_SHOWN = 50
 def resolve(options: Namespace) -> int:
     """Merge duplicates, and list them with the doubtful pairs."""
     with open_index(options) as index:
-        found = index.resolve(llm=language_model(options.llm), dry_run=options.dry_run)
+        found = index.resolve(llm=options.llm, dry_run=options.dry_run)
     if options.json:
         terminal.emit(asdict(found) | {"dry_run": options.dry_run})
     else:

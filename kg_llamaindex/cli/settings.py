@@ -17,9 +17,13 @@ SETTINGS: dict[str, Callable[[str], object]] = {
     **dict.fromkeys(
         ("store", "namespace", "schema", "llm", "fallback_llm", "embed", "context", "root"), str
     ),
-    **dict.fromkeys(("workers", "chunk_size", "top_k", "max_tokens"), values.positive),
+    **dict.fromkeys(
+        ("workers", "chunk_size", "top_k", "max_tokens", "dimensions"), values.positive
+    ),
     "strategy": values.strategy,
     "max_cost": values.amount,
+    "effort": values.effort,
+    "request_timeout": values.seconds,
 }
 _SECRETS = ("password", "key", "token", "secret")
 

@@ -4,6 +4,7 @@ import re
 from argparse import ArgumentTypeError
 
 STRATEGIES = ("auto", "joint", "two-pass", "scored")
+EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 
 
 def positive(text: str) -> int:
@@ -33,3 +34,17 @@ def strategy(text: str) -> str:
     if text.lower() not in STRATEGIES:
         raise ArgumentTypeError(f"{text!r} is not one of {', '.join(STRATEGIES)}")
     return text.lower()
+
+
+def effort(text: str) -> str:
+    """Read how hard a model should reason."""
+    if text.lower() not in EFFORTS:
+        raise ArgumentTypeError(f"{text!r} is not one of {', '.join(EFFORTS)}")
+    return text.lower()
+
+
+def seconds(text: str) -> float:
+    """Read a duration."""
+    if not re.fullmatch(r"\d{1,6}(?:\.\d+)?", text) or not float(text):
+        raise ArgumentTypeError(f"{text!r} is not a number of seconds above 0")
+    return float(text)

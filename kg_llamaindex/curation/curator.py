@@ -21,7 +21,6 @@ from kg_llamaindex.derivation.graph import EdgeId
 from kg_llamaindex.derivation.records import Inference, Note
 from kg_llamaindex.errors import ReplyError, StoppedError
 from kg_llamaindex.providers.chat import Chat
-from kg_llamaindex.providers.specs import runs_locally
 from kg_llamaindex.providers.usage import Meter, Usage
 from kg_llamaindex.rules.candidate import Rule
 
@@ -62,8 +61,7 @@ class Curator:
         self._backend, self._rules, self._meter = backend, rules, meter
         self._policy = policy_of(backend.read(records.settings_of), rules)
         self._ask = chat.asker(meter, backend.replies, PENDING_REPLIES)
-        llm = chat.transport.llm
-        self._room, self._bounded = room_in(llm, self._policy.schema), runs_locally(llm)
+        self._room, self._bounded = room_in(chat, self._policy.schema), chat.is_local
         self._lock = threading.Lock()
         self.report = Curation()
 

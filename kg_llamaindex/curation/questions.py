@@ -5,8 +5,6 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from llama_index.core.llms import LLM
-
 from kg_llamaindex.curation.quotes import windows
 from kg_llamaindex.documents.sentences import sentence_spans
 from kg_llamaindex.documents.storable import storable_text
@@ -15,6 +13,7 @@ from kg_llamaindex.extraction.items import number_of, text_of
 from kg_llamaindex.extraction.json_reply import Listing, read_listing
 from kg_llamaindex.grounding.naming import names
 from kg_llamaindex.grounding.words import STOP_WORDS, terms
+from kg_llamaindex.providers.chat import Chat
 from kg_llamaindex.providers.requests import Ask, Reply, Request
 from kg_llamaindex.retrieval.context import room_for_quotes
 from kg_llamaindex.schema.graph_schema import GraphSchema
@@ -48,11 +47,11 @@ _TEXT, _INTEGER = {"type": "string"}, {"type": "integer"}
 Skip = Callable[[str], None]
 
 
-def room_in(llm: LLM, schema: GraphSchema) -> int:
+def room_in(chat: Chat, schema: GraphSchema) -> int:
     """Return the tokens of quotes for one request. As many again are left for the entities."""
     types = " ".join(schema.relations or ())
     # The types stand in the prompt, and again in the reply's schema, which may be sent as text.
-    return room_for_quotes(llm, f"{_PROPOSE * 2} {schema.context} {types} {types}") // 2
+    return room_for_quotes(chat, f"{_PROPOSE * 2} {schema.context} {types} {types}") // 2
 
 
 class Questions:
@@ -184,15 +183,15 @@ class Questions:
 
         def read(reply: Reply) -> Listing:
             listing = read_listing(reply, [key])
-            if least and not listing.lists[key]:
+            if least and not listing.items(key):
                 raise ReplyError(f"The reply has no whole item in {key!r}.")
             return listing
 
-        lists, is_cut, _ = self._ask(request, read)
-        if is_cut:
+        listing = self._ask(request, read)
+        if listing.cut:
             self._skip("A reply hit the token limit, and its end is lost.")
-        items = [item for item in lists[key] if isinstance(item, Mapping)]
-        if len(items) < len(lists[key]):
+        items = [item for item in listing.items(key) if isinstance(item, Mapping)]
+        if len(items) < len(listing.items(key)):
             self._skip("An item of a reply is not an object.")
         return items
 

@@ -35,6 +35,7 @@ class Settings(Data, frozen=True):
 
     Format 1 knew callers' extractors by their classes alone. `inherited` gives, for those classes,
     the fingerprint that was first seen afterwards. It is None in a namespace begun since.
+    Format 1 also gave no embedder its prefixes or pooling. Its namespaces go on that way.
     """
 
     schema_json: str | None = None
@@ -45,6 +46,8 @@ class Settings(Data, frozen=True):
     chunk_size: int = DEFAULT_CHUNK_SIZE
     hooks: tuple[str, ...] = ()
     inherited: dict[str, str] | None = {}
+    asked_dimensions: int | None = None
+    embeds_plainly: bool = True
 
     @property
     def schema(self) -> GraphSchema:

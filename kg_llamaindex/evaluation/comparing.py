@@ -1,11 +1,10 @@
 """Runs a comparison. It reads the namespace, and writes only to the reply cache."""
 
 import logging
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from llama_index.core.llms import LLM
 from msgspec.structs import asdict
 
 from kg_llamaindex.claims import MANUAL_SOURCE, Source
@@ -21,9 +20,8 @@ from kg_llamaindex.evaluation.gold import Gold, Score
 from kg_llamaindex.evaluation.live import Method, OurMethod, Spent, StockMethod, extract_again
 from kg_llamaindex.evaluation.stock import Stock
 from kg_llamaindex.evaluation.verdicts import Verdict, stock_verdicts, typed_verdicts
-from kg_llamaindex.extraction.extractor import StrategyName, TypedPathExtractor
-from kg_llamaindex.providers.specs import runs_locally
-from kg_llamaindex.providers.transport import Transport
+from kg_llamaindex.extraction.extractor import StrategyName
+from kg_llamaindex.ingestion.models import Models
 from kg_llamaindex.providers.usage import Meter
 from kg_llamaindex.resolution.registry import Entry
 from kg_llamaindex.rules.judge import Policy, rule_name
@@ -35,11 +33,10 @@ logger = logging.getLogger(__name__)
 
 @dataclass
 class Live:
-    """How to extract again. `model` opens a configuration's model, or the default one."""
+    """How to extract again."""
 
-    model: Callable[[LLM | str | None], LLM]
+    models: Models
     strategy: StrategyName
-    workers: int
     meter: Meter
     done: dict[str, tuple[list[Source], Spent]] = field(default_factory=dict)
 
@@ -114,7 +111,7 @@ class Comparer:
         """Find every mistake before anything is paid for."""
         for one in configurations:
             if self.live:
-                model = Transport(self.live.model(one.llm))
+                model = self.live.models.chat(one.llm).transport
                 self.live.meter.require_price(model.name, model.price)
             elif one.llm is not None:
                 raise InputError(f"{one.name!r} names a model, which needs --live (live=True).")
@@ -148,18 +145,15 @@ class Comparer:
     def _extracted(
         self, one: Configuration, schema: GraphSchema, stock: Stock | None, live: Live
     ) -> tuple[list[Source], Spent]:
-        llm = live.model(one.llm)
-        workers = 1 if runs_locally(llm) else live.workers
+        chat = live.models.chat(one.llm)
         method: Method = (
-            StockMethod(stock, llm, workers)
+            StockMethod(stock, chat)
             if stock
-            else OurMethod(
-                TypedPathExtractor(llm, schema, strategy=live.strategy, num_workers=workers)
-            )
+            else OurMethod(live.models.extractor(schema, one.llm, strategy=live.strategy))
         )
         if (key := method.key) not in live.done:
             chunks = sum(len(source.chunks) for source in self.sources)
             logger.info("Extracting %s chunks for %s.", f"{chunks:,}", one.name)
             replies = self.backend.replies
-            live.done[key] = extract_again(self.sources, method, replies, live.meter, workers)
+            live.done[key] = extract_again(self.sources, method, replies, live.meter, chat.workers)
         return live.done[key]

@@ -25,10 +25,8 @@ from kg_llamaindex.grounding.grounder import Grounder
 from kg_llamaindex.keys import digest
 from kg_llamaindex.providers import loop
 from kg_llamaindex.providers.chat import Chat, ReplyCache, held
-from kg_llamaindex.providers.faults import classify
 from kg_llamaindex.providers.requests import Ask
 from kg_llamaindex.providers.retry import Retrier
-from kg_llamaindex.providers.transport import Transport
 from kg_llamaindex.providers.usage import Meter
 
 
@@ -91,7 +89,7 @@ class OurMethod:
     def key(self) -> str:
         extractor = self.extractor
         asked = extractor.graph_schema.model_dump_json(exclude={"name", "rules", "patterns"})
-        return digest(extractor._chat.transport.name, extractor.strategy, extractor._recipe, asked)
+        return digest(extractor._chat.transport.key, extractor.strategy, extractor._recipe, asked)
 
     def extract(self, text: str, title: str, asking: Asking) -> Extraction:
         extraction = self.extractor._extract(text, title, asking.of(self.extractor._chat))
@@ -103,18 +101,20 @@ class OurMethod:
 class StockMethod:
     """The unmodified stock extractor, on a model that notes what passes through it."""
 
-    def __init__(self, stock: Stock, llm: LLM, concurrency: int) -> None:
-        self._stock, self._transport, self._retrier = stock, Transport(llm), Retrier(concurrency)
-        self._extractor = stock.extractor(self._transport.llm)
+    def __init__(self, stock: Stock, chat: Chat) -> None:
+        self._stock, self._transport = stock, chat.transport
+        self._retrier = Retrier(chat.workers, chat.transport.name)
+        self._llm = chat.transport.vendor.prepared(chat.transport.for_llamaindex())
+        self._extractor = stock.extractor(self._llm)
         shape = self._extractor.kg_schema_cls.model_json_schema()
         asked = [stock.strict, shape, stock.schema.patterns, self._extractor.max_triplets_per_chunk]
-        self.key = digest(self._transport.name, encode(asked))
+        self.key = digest(self._transport.key, encode(asked))
 
     def extract(self, text: str, title: str, asking: Asking) -> Extraction:
         return self._retrier.run(lambda: self._once(text, asking.meter), asking.meter)
 
     def _once(self, text: str, meter: Meter) -> Extraction:
-        witness = _Witness(self._transport.llm)
+        witness = _Witness(self._llm)
         extractor = self._extractor.model_copy(update={"llm": witness})
         try:
             [node] = loop.run(extractor.acall([TextNode(text=text)]))
@@ -122,7 +122,7 @@ class StockMethod:
             if isinstance(error, ValueError) and any(call.completion for call in witness.calls):
                 # The stock extractor does not try again, so this is its result.
                 return Extraction(failure="The reply was cut short, or is not the JSON asked for.")
-            fault = classify(error, self._transport.name, getattr(witness.llm, "api_key", None))
+            fault = self._transport.fault(error)
             raise fault from fault.__cause__
         finally:
             for call in witness.calls:

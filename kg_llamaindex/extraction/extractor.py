@@ -25,7 +25,7 @@ from kg_llamaindex.extraction.strategy import Strategy
 from kg_llamaindex.keys import digest
 from kg_llamaindex.providers.chat import Chat
 from kg_llamaindex.providers.requests import Ask, Request
-from kg_llamaindex.providers.specs import open_llm, runs_locally
+from kg_llamaindex.providers.specs import Effort, Model, Tuning
 from kg_llamaindex.schema.graph_schema import GraphSchema
 from kg_llamaindex.schema.reply_models import reply_model
 
@@ -50,7 +50,7 @@ class TypedPathExtractor(SchemaLLMPathExtractor):
 
     def __init__(
         self,
-        llm: LLM | str,
+        llm: Model,
         schema: GraphSchema | str | Path | None = None,
         *,
         possible_entities: Any = None,
@@ -59,7 +59,9 @@ class TypedPathExtractor(SchemaLLMPathExtractor):
         known_entities: Sequence[Mapping[str, Any]] | None = None,
         max_triplets_per_chunk: int | None = None,
         num_workers: int = 4,
-        fallback_llm: LLM | str | None = None,
+        fallback_llm: "Model | None" = None,
+        effort: Effort | None = None,
+        request_timeout: float | None = None,
         on_reject: Callable[[Rejection], None] | None = None,
         raise_on_error: bool = False,
     ) -> None:
@@ -73,22 +75,20 @@ class TypedPathExtractor(SchemaLLMPathExtractor):
         limit = loaded.max_relations_per_chunk if limit is None else limit
         if num_workers < 1 or limit < 1:
             raise InputError("num_workers and max_triplets_per_chunk must be at least 1.")
-        model = open_llm(llm) if isinstance(llm, str) else llm
-        fallback = open_llm(fallback_llm) if isinstance(fallback_llm, str) else fallback_llm
-        is_local = runs_locally(model)
+        tuning = Tuning(effort, request_timeout)
+        chat = Chat(llm, tuning, concurrency=num_workers, fallback=fallback_llm)
         super().__init__(
-            llm=model,
+            llm=llm if isinstance(llm, LLM) else chat.transport.for_llamaindex(),
             strict=False,
             kg_schema_cls=reply_model(loaded),
             max_triplets_per_chunk=limit,
-            # The local model serves one request at a time, and turns would evict its prompt cache.
-            num_workers=1 if is_local else num_workers,
+            num_workers=chat.workers,
             raise_on_error=raise_on_error,
         )
         known = None if known_entities is None else [_known(item) for item in known_entities]
         self._schema, self._on_reject = loaded, on_reject
-        self._strategy = _choose(strategy, loaded, limit, known, is_local)
-        self._chat = Chat(model, concurrency=num_workers, fallback=fallback)
+        self._strategy = _choose(strategy, loaded, limit, known, chat.is_local)
+        self._chat = chat
         asked = loaded.vocabulary, loaded.context, loaded.instructions, str(limit)
         self._recipe = digest(*asked, *map(repr, known or ()))
 
@@ -142,13 +142,15 @@ class TypedPathExtractor(SchemaLLMPathExtractor):
         limit = self.max_triplets_per_chunk
         if len(extraction.claims) <= limit:
             return extraction
-        # Items that will be rejected anyway do not use up the allowance.
-        screened = screen(extraction, self._schema).claims
-        sound = [position for position, claim in enumerate(screened) if not claim.defect]
+        # Neither repeats nor items that will be rejected anyway use up the allowance.
         over = Objection(Code.OVER_LIMIT, f"The chunk already gave the {limit} relations allowed.")
-        claims = list(extraction.claims)
-        for position in sound[limit:]:
-            claims[position] = replace(claims[position], defect=over)
+        claims, allowed = list(extraction.claims), set[object]()
+        for position, claim in enumerate(screen(extraction, self._schema).claims):
+            fact = claim.source, claim.type, claim.target
+            if not claim.defect and len(allowed) < limit:
+                allowed.add(fact)
+            elif not claim.defect and fact not in allowed:
+                claims[position] = replace(claims[position], defect=over)
         return replace(extraction, claims=tuple(claims))
 
     def _forecast(self, text: str, title: str) -> list[Request]:

@@ -173,7 +173,7 @@ def _grammar(sentence: str) -> str | None:
 
 
 def _read_names(reply: Reply) -> Sequence[tuple[str, str]]:
-    text = reply.after_reasoning
+    text = reply.text
     if not text.strip():
         raise ReplyError("Asked for the names in a sentence, the model said nothing.")
     return [(name.strip("-* \"'"), kind.lower()) for name, kind in _ITEM.findall(text)]

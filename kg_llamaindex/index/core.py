@@ -16,12 +16,12 @@ from kg_llamaindex.derivation import records
 from kg_llamaindex.errors import InputError
 from kg_llamaindex.extraction.extractor import StrategyName
 from kg_llamaindex.ingestion.hooks import Hook
+from kg_llamaindex.ingestion.models import Models
 from kg_llamaindex.ingestion.progress import Listener
 from kg_llamaindex.ingestion.report import Report
 from kg_llamaindex.ingestion.setup import Rules, Schema, Setup
 from kg_llamaindex.ingestion.stages import open_stages
-from kg_llamaindex.providers.chat import Chat
-from kg_llamaindex.providers.specs import NO_EMBEDDER, open_llm, runs_locally
+from kg_llamaindex.providers.specs import NO_EMBEDDER, Effort, Tuning
 from kg_llamaindex.schema.graph_schema import GraphSchema
 from kg_llamaindex.stores.opening import open_store
 from kg_llamaindex.stores.sqlite.store import DEFAULT_PATH
@@ -51,6 +51,9 @@ class IndexCore(PropertyGraphIndex):
         num_workers: int = 4,
         ray: bool | str = False,
         fallback_llm: LLM | str | None = None,
+        effort: Effort | None = None,
+        request_timeout: float | None = None,
+        dimensions: int | None = None,
         on_event: Listener | None = None,
         show_progress: bool = False,
         embed_kg_nodes: bool = True,
@@ -62,19 +65,19 @@ class IndexCore(PropertyGraphIndex):
     ) -> None:
         if vector_store is not None:
             raise InputError("Vectors are kept in the graph's own store. Leave out vector_store.")
+        embedder = embed_model if embed_kg_nodes else NO_EMBEDDER
+        tuning = Tuning(effort, request_timeout)
+        self._models = Models(llm, fallback_llm, embedder, dimensions, tuning, num_workers)
         self._setup = Setup(
             schema=schema,
             rules=rules,
             hooks=hooks,
-            llm=llm,
-            fallback_llm=fallback_llm,
-            embed_model=embed_model if embed_kg_nodes else NO_EMBEDDER,
+            models=self._models,
             extractors=kg_extractors or (),
             strategy=strategy,
             known_entities=known_entities,
             context=context,
             chunk_size=chunk_size or _size_of_splitter(transformations),
-            num_workers=num_workers,
         )
         held = storage_context.property_graph_store if storage_context else None
         self._store = open_store(property_graph_store or held or DEFAULT_PATH, namespace)
@@ -122,15 +125,6 @@ class IndexCore(PropertyGraphIndex):
 
     def __exit__(self, *exception: object) -> None:
         self.close()
-
-    def _model(self, llm: LLM | str | None) -> LLM:
-        return open_llm(llm) if isinstance(llm, str) else llm or self._setup.language_model
-
-    def _chat(self, llm: LLM | str | None) -> tuple[Chat, int]:
-        """Return a model to ask, and how many requests it takes at once."""
-        model = self._model(llm)
-        workers = 1 if runs_locally(model) else self._setup.num_workers
-        return Chat(model, concurrency=workers), workers
 
 
 def _size_of_splitter(transformations: Sequence[TransformComponent] | None) -> int | None:

@@ -22,12 +22,9 @@ from kg_llamaindex.evaluation.live import Method, OurMethod, extract_again
 from kg_llamaindex.evaluation.recall import read_questions, retrieval_recall
 from kg_llamaindex.evaluation.sketching import Sketch, spread
 from kg_llamaindex.evaluation.suggestion import suggest
-from kg_llamaindex.extraction.extractor import TypedPathExtractor
 from kg_llamaindex.index.core import IndexCore
 from kg_llamaindex.ingestion.intake import document_sources
-from kg_llamaindex.providers.chat import Chat
 from kg_llamaindex.providers.prices import Price
-from kg_llamaindex.providers.specs import runs_locally
 from kg_llamaindex.providers.usage import Meter
 from kg_llamaindex.retrieval.retriever import GraphRetriever
 from kg_llamaindex.schema.graph_schema import GraphSchema
@@ -73,10 +70,10 @@ class EvaluatingIndex(IndexCore):
             named = {id_ for _, own in asked for id_ in own}
             ids = backend.read(partial(stored_ids, ids=named, what="questions"))
             asked = [(question, [ids[id_] for id_ in own]) for question, own in asked]
-            retriever = GraphRetriever(self._store, embed_model=setup.embed_model)
+            retriever = GraphRetriever(self._store, embed_model=self._models.embed_model)
             retrieval = retrieval_recall(backend, asked, retriever._embed, top_k)
         meter = Meter(max_tokens=max_tokens, max_cost=max_cost, price=price)
-        again = Live(self._model, setup.strategy, setup.num_workers, meter)
+        again = Live(self._models, setup.strategy, meter)
         comparer = Comparer(backend, schema, sources, again if live else None)
         columns = with_standard(configurations, setup.functions)
         return Comparison(comparer.run(columns, facts, retrieval))
@@ -110,13 +107,13 @@ class EvaluatingIndex(IndexCore):
                 (f" {i.document}: {i.reason}" for i in items if isinstance(i, Failure)), ""
             )
             raise InputError(f"There is no text to draft a schema from. Check the paths.{cause}")
-        llm, workers = self._setup.language_model, self._setup.num_workers
-        method: Method = OurMethod(TypedPathExtractor(llm, "open", num_workers=workers))
-        if runs_locally(llm):
-            method, workers = Sketch(Chat(llm)), 1
+        chat = self._models.chat()
+        method: Method = (
+            Sketch(chat) if chat.is_local else OurMethod(self._models.extractor("open"))
+        )
         self._backend.write(lambda _: None)  # The reply cache needs the namespace to exist.
         read, _ = extract_again(
-            spread(sources, most), method, self._backend.replies, Meter(), workers
+            spread(sources, most), method, self._backend.replies, Meter(), chat.workers
         )
         failures = [chunk.extraction.failure for source in read for chunk in source.chunks]
         if all(failures):

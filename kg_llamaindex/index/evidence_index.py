@@ -51,7 +51,7 @@ class EvidenceGraphIndex(
         rules = old.rules if rules is None else rules
         setup = dataclasses.replace(old, schema=schema or old.schema, rules=rules)
         settings = self._backend.read(setup.settings)
-        embed = setup.embed_names(self._backend.peek(records.settings_of))
+        embed = self._models.embed_names(self._backend.peek(records.settings_of))
         change = maintenance.refilter(
             self._backend, settings, setup.functions, embed, dry_run=dry_run
         )

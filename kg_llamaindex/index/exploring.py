@@ -12,7 +12,6 @@ from kg_llamaindex.derivation.lookup import require_entities
 from kg_llamaindex.errors import InputError
 from kg_llamaindex.export.rows import Row, edge_rows
 from kg_llamaindex.index.core import IndexCore
-from kg_llamaindex.providers.chat import Chat
 from kg_llamaindex.retrieval.filters import Filters, type_keys
 from kg_llamaindex.retrieval.retriever import checked_question
 from kg_llamaindex.retrieval.structure import Direction, Walker
@@ -101,7 +100,7 @@ class ExploringIndex(IndexCore):
         query, result = answer_with_cypher(
             checked_question(question),
             self._store.get_schema_str(),
-            Chat(self._model(llm)).asker(),
+            self._models.chat(llm).asker(),
             lambda query: run_confined(backend, query, max_rows=max_rows, timeout=timeout),
         )
         return {"query": query, **result._asdict()}

@@ -17,7 +17,6 @@ from llama_index.core.schema import NodeWithScore, QueryBundle
 
 from kg_llamaindex.errors import InputError
 from kg_llamaindex.index.core import IndexCore
-from kg_llamaindex.providers.chat import Chat
 from kg_llamaindex.retrieval.answering import CitedQueryEngine
 from kg_llamaindex.retrieval.citations import Citation
 from kg_llamaindex.retrieval.communities import Overview
@@ -53,7 +52,8 @@ class QueryingIndex(IndexCore):
             # Each asynchronous query would run on a new event loop, and break the models' clients.
             return PGRetriever(sub_retrievers, **{"use_async": False, **options})
         own = _take(options, _RETRIEVER_OPTIONS)
-        own.setdefault("embed_model", self._setup.embed_model)
+        own.setdefault("embed_model", self._models.embed_model)
+        own.setdefault("request_timeout", self._models.tuning.timeout)
         if unused := sorted(options.keys() - _HARMLESS):
             logger.warning("These options apply only with sub_retrievers=: %s", ", ".join(unused))
         return GraphRetriever(self._store, include_text=include_text, **own)
@@ -72,11 +72,10 @@ class QueryingIndex(IndexCore):
         """
         if whole_corpus and options:
             raise InputError(f"Summaries cover everything, so leave out {', '.join(options)}.")
-        model = self._model(llm)
+        chat = self._models.chat(llm)
         if whole_corpus:
-            chat, workers = self._chat(model)
             return CitedQueryEngine(
-                Overview(self._backend, chat, workers), chat, streaming=streaming
+                Overview(self._backend, chat, chat.workers), chat, streaming=streaming
             )
         is_stock = options.get("sub_retrievers") is not None or not options.get(
             "include_text", True
@@ -84,6 +83,7 @@ class QueryingIndex(IndexCore):
         if is_stock or options.keys() & _SYNTHESIZER_OPTIONS:
             writing = _take(options, {*_SYNTHESIZER_OPTIONS, "node_postprocessors"})
             retriever = self.as_retriever(**options)
+            model = chat.transport.for_llamaindex()
             return RetrieverQueryEngine.from_args(retriever, model, streaming=streaming, **writing)
         retriever = self.as_retriever(**options)
 
@@ -94,12 +94,13 @@ class QueryingIndex(IndexCore):
             choose = partial(choose_quotes, question=query.query_str, nodes=nodes, room=room)
             return nodes, self._backend.read(choose), ""
 
-        return CitedQueryEngine(gather, Chat(model), streaming=streaming)
+        return CitedQueryEngine(gather, chat, streaming=streaming)
 
     def as_chat_engine(
         self, chat_mode: ChatMode = ChatMode.BEST, llm: Any = None, **options: Any
     ) -> BaseChatEngine:
         """Return one of LlamaIndex's chat engines, with the index's model by default."""
+        model = self._models.chat(llm).transport.for_llamaindex()
         if chat_mode in (ChatMode.BEST, ChatMode.CONDENSE_PLUS_CONTEXT, ChatMode.CONTEXT):
             retriever = self.as_retriever(**_take(options, {*_RETRIEVER_OPTIONS, "sub_retrievers"}))
             kind = (
@@ -107,8 +108,8 @@ class QueryingIndex(IndexCore):
                 if chat_mode == ChatMode.CONTEXT
                 else CondensePlusContextChatEngine
             )
-            return kind.from_defaults(retriever, llm=self._model(llm), **options)
-        return super().as_chat_engine(chat_mode, self._model(llm), **options)
+            return kind.from_defaults(retriever, llm=model, **options)
+        return super().as_chat_engine(chat_mode, model, **options)
 
 
 def _take(options: dict[str, Any], names: Collection[str]) -> dict[str, Any]:

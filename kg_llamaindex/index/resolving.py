@@ -29,7 +29,7 @@ class ResolvingIndex(IndexCore):
 
     def resolve(self, *, llm: LLM | str | None = None, dry_run: bool = False) -> Resolution:
         """Merge duplicates across documents, and list doubtful pairs. An `llm` settles those."""
-        return self._resolve(None if llm is None else self._chat(llm), Meter(), dry_run)
+        return self._resolve(None if llm is None else self._models.chat(llm), Meter(), dry_run)
 
     def merge(self, name: str, other: str) -> None:
         """Make two entities one. It takes its commonest name."""
@@ -70,22 +70,22 @@ class ResolvingIndex(IndexCore):
 
         What is done and unchanged is not asked again. `max_tokens` stops the run cleanly.
         """
-        (chat, workers), meter = self._chat(llm), Meter(max_tokens=max_tokens)
+        chat, meter = self._models.chat(llm), Meter(max_tokens=max_tokens)
         curator = Curator(self._backend, self._setup.functions, chat, meter)
         report = curator.report
         with suppress(StoppedError):
-            report.merged = self._resolve((chat, workers), meter, dry_run=False).merged
-            curator.run(min_chunks, workers)
+            report.merged = self._resolve(chat, meter, dry_run=False).merged
+            curator.run(min_chunks, chat.workers)
         report.stopped = meter.exhausted and f"{meter.exhausted} Run again to carry on."
         report.usage = meter.usage
         return report
 
     @seldom_collecting()
-    def _resolve(self, judge: tuple[Chat, int] | None, meter: Meter, dry_run: bool) -> Resolution:
+    def _resolve(self, judge: Chat | None, meter: Meter, dry_run: bool) -> Resolution:
         found = self._backend.read(Duplicates)
         sure, doubtful = list[Pair](), found.doubts
         if judge:
-            sure, doubtful = settle(self._backend, found, judge[0], meter, judge[1])
+            sure, doubtful = settle(self._backend, found, judge, meter, judge.workers)
         decisions = [found.decision(pair, "resolve") for pair in found.merges]
         decisions += [found.decision(pair, "model") for pair in sure]
         if decisions and not dry_run:
@@ -93,7 +93,7 @@ class ResolvingIndex(IndexCore):
         return Resolution([*map(found.row, found.merges + sure)], [*map(found.row, doubtful)])
 
     def _decide(self, edits: Callable[[Reader], deciding.Edits]) -> None:
-        embed = self._setup.embed_names(self._backend.peek(records.settings_of))
+        embed = self._models.embed_names(self._backend.peek(records.settings_of))
 
         def work(writer: Writer) -> None:
             vectors = Vectors(embed=embed, inherit=False)

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -30,7 +31,6 @@ from kg_llamaindex.ingestion.review import review
 from kg_llamaindex.ingestion.roots import Roots
 from kg_llamaindex.ingestion.setup import Setup
 from kg_llamaindex.ingestion.writing import BatchWriter
-from kg_llamaindex.providers.specs import runs_locally
 from kg_llamaindex.providers.usage import Meter
 from kg_llamaindex.stores.sqlite.database import IN_MEMORY
 from kg_llamaindex.stores.sqlite.store import SQLiteBackend
@@ -108,22 +108,20 @@ class Build:
                 "Leave out max_tokens and max_cost, or use TypedPathExtractor alone."
             )
         for model in self._work.chat.transports if self._work.chat else ():
-            self._meter.require_price(model.name, model.price)
+            if self._meter.max_cost is not None:
+                self._meter.require_price(model.name, model.price)
         settings, work, report = self._settings, self._work, progress.report
         how = (
             f"Extracting with {work.model} ({work.extractor.strategy}). " if work.extractor else ""
         )
         logger.info("%sSchema: %s. Embeddings: %s.", how, settings.schema.name, settings.embedder)
-        if (
-            work.extractor
-            and runs_locally(work.extractor.llm)
-            and work.extractor.strategy != "scored"
-        ):
+        if work.extractor and work.extractor._chat.is_local and work.extractor.strategy != "scored":
             logger.warning(
                 "A small local model writes relations badly. It does better on a schema whose "
                 "relations have source and target types, such as general."
             )
         progress.emit("started")
+        self._meter.on_wait = partial(progress.emit, "waiting", None)
         try:
             if self._options.rebuild:
                 self._replace(progress)
@@ -144,8 +142,8 @@ class Build:
 
     def _ingest(self, target: Backend, progress: Progress) -> None:
         settings, setup, work, report = self._settings, self._setup, self._work, progress.report
-        embedder = setup.embedder(settings.embedder)
-        embed = setup.embed_names(settings)
+        embedder = setup.models.embedder(settings)
+        embed = setup.models.embed_names(settings)
         if not self._is_settled and (
             change := maintenance.settle(target, settings, setup.functions, embed)
         ):
@@ -162,9 +160,9 @@ class Build:
         if self._meter.stopping.is_set():
             cause = self._meter.exhausted or "It was cancelled."
             report.stopped = f"{cause} Run again to carry on; the replies received so far are kept."
-        if pipeline.other_models:
+        if others := pipeline.other_models.difference(work.chat.former_names if work.chat else ()):
             report.notes.append(
-                f"Unchanged documents keep the claims of {min(pipeline.other_models)}. "
+                f"Unchanged documents keep the claims of {min(others)}. "
                 f"Add --reextract to extract them with {work.model}."
             )
         if any(relation.category for relation in (settings.schema.relations or {}).values()):
@@ -178,7 +176,7 @@ class Build:
             TemporaryDirectory() as folder,
             closing(SQLiteBackend(Path(folder, "staging.db"), "staging")) as staging,
         ):
-            self._settings = replace(self._settings, dimensions=None)
+            self._settings = replace(self._settings, dimensions=None, embeds_plainly=False)
             self._ingest(staging, progress)
             before = stored_headers(backend)
             if report.stopped or not report.added or _would_lose(before, report):
@@ -200,7 +198,7 @@ class Build:
         """Keep the decisions, and what was curated from documents that are as they were."""
         decisions = self._backend.read(lambda r: dict(records.DECISIONS.scan(sound_records(r))))
         curated = self._backend.read(lambda r: dict(records.CURATED.scan(sound_records(r))))
-        vectors = Vectors(embed=self._setup.embed_names(self._settings), inherit=False)
+        vectors = Vectors(embed=self._setup.models.embed_names(self._settings), inherit=False)
 
         def work(writer: Writer) -> None:
             deriver = Deriver(writer, self._setup.functions, vectors)

@@ -24,10 +24,9 @@ from kg_llamaindex.derivation.reading import Reading
 from kg_llamaindex.documents.files import document_id, read_file
 from kg_llamaindex.errors import InputError, KgError, MissingExtraError
 from kg_llamaindex.ingestion.stages import Stages
-from kg_llamaindex.providers import specs
-from kg_llamaindex.providers.compatible import CompatibleLLM
-from kg_llamaindex.providers.embedder import Embedder, Vector
+from kg_llamaindex.providers.embedder import Embedder, Opening, Vector, embedding_price
 from kg_llamaindex.providers.requests import Reply, Request
+from kg_llamaindex.providers.specs import Spec, Tuning
 from kg_llamaindex.providers.transport import Transport
 from kg_llamaindex.providers.usage import Meter
 from kg_llamaindex.rules.judge import Policy
@@ -36,9 +35,6 @@ RETRIES = 5
 LARGEST_SENT = 64_000_000
 """A larger file is read by the caller, which can stream it."""
 _MOST_REQUESTS = 1000
-
-Model = tuple[str, str]
-"""A language model's spec, and the address of its server."""
 
 
 class RayStages(Stages):
@@ -86,7 +82,10 @@ class RayStages(Stages):
             yield from self._documents(pending.popleft(), root)
 
     def send(self, transport: Transport, request: Request) -> Reply:
-        reply: Reply = _result(next(self._turns).send.remote(_model_of(transport), request))
+        if not transport.spec:
+            raise _not_by_name("language model")
+        caller = next(self._turns)
+        reply: Reply = _result(caller.send.remote(transport.spec, transport.tuning, request))
         return reply
 
     def judge(self, sources: Sequence[Source], policy: Policy) -> list[Reading]:
@@ -95,10 +94,10 @@ class RayStages(Stages):
         ]
 
     def embed(self, embedder: Embedder, texts: Sequence[str], meter: Meter) -> list[Vector]:
-        if not embedder.name.startswith(("openai:", "local:")):
+        if not embedder.opening:
             raise _not_by_name("embedding model")
-        parts = self._map(_embed, texts, 32, embedder.name)
-        meter.record_embedding(embedder.name, sum(tokens for _, tokens in parts))
+        parts = self._map(_embed, texts, 32, embedder.opening)
+        meter.record_embedding(embedding_price(embedder.name), sum(tokens for _, tokens in parts))
         return [vector for vectors, _ in parts for vector in vectors]
 
     def close(self) -> None:
@@ -165,34 +164,19 @@ def _read(data: bytes, id_: str, name: str) -> list[Document | Failure]:
         return list(read_file(file, id_))
 
 
-def _embed(texts: Sequence[str], name: str) -> tuple[list[Vector], int]:
+def _embed(texts: Sequence[str], opening: Opening) -> tuple[list[Vector], int]:
     meter = Meter()
-    return Stages().embed(_embedder(name), texts, meter), meter.usage.embedding_tokens
+    return Stages().embed(_embedder(opening), texts, meter), meter.usage.embedding_tokens
 
 
 class _Caller:
-    def send(self, model: Model, request: Request) -> Any:
-        return _caught(lambda: Stages().send(_transport(*model), request))
-
-
-def _model_of(transport: Transport) -> Model:
-    llm = transport.llm
-    if not isinstance(llm, CompatibleLLM) or not llm.spec:
-        raise _not_by_name("language model")
-    return llm.spec, str(llm.api_base)
+    def send(self, spec: Spec, tuning: Tuning, request: Request) -> Any:
+        return _caught(lambda: Stages().send(_transport(spec, tuning), request))
 
 
 def _not_by_name(what: str) -> InputError:
     return InputError(f"Ray's workers open the {what} by name. Give one such as 'openai:MODEL'.")
 
 
-@cache
-def _transport(spec: str, address: str) -> Transport:
-    return Transport(specs.open_llm(spec, address))
-
-
-@cache
-def _embedder(name: str) -> Embedder:
-    model = specs.open_embedder(name)
-    assert model
-    return Embedder(model)
+_transport = cache(Transport)
+_embedder = cache(Embedder)

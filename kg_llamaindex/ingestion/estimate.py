@@ -12,7 +12,9 @@ from kg_llamaindex.derivation.graph import passage_key
 from kg_llamaindex.ingestion.planning import Plan
 from kg_llamaindex.ingestion.workers import ChunkWork
 from kg_llamaindex.providers.chat import ReplyCache
+from kg_llamaindex.providers.embedder import embedding_price
 from kg_llamaindex.providers.requests import Request
+from kg_llamaindex.providers.specs import is_spec
 from kg_llamaindex.providers.usage import Meter, Usage, count_tokens
 
 _REPLY_TOKENS_FOR_EACH_OF_TEXT = 2
@@ -87,11 +89,13 @@ class Estimator:
             reply = _REPLY_TOKENS_FOR_EACH_OF_TEXT * count_tokens(texts[position]) // listings
             for request in requests:
                 self._count_request(request, reply)
-        if self._embedder and self._embedder.startswith("openai:"):
+        if self._embedder and is_spec(self._embedder) and not self._embedder.startswith("local:"):
             keys = [passage_key(source.id, chunk.id) for chunk in source.chunks]
             held = self._stored.peek(lambda reader: reader.passages(keys))
             new = (text for key, text in zip(keys, texts, strict=True) if key not in held)
-            self._meter.record_embedding(self._embedder, sum(map(count_tokens, new)))
+            self._meter.record_embedding(
+                embedding_price(self._embedder), sum(map(count_tokens, new))
+            )
 
     def _count_request(self, request: Request, reply: int) -> None:
         chat = self._work.chat

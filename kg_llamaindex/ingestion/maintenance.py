@@ -62,6 +62,11 @@ def check_compatible(reader: Reader, wanted: Settings) -> Settings:
             f"with those of {wanted.embedder}. Use the former, or add --rebuild (rebuild=True), "
             "which reuses the language model's replies."
         )
+    if wanted.asked_dimensions and stored.dimensions not in (None, wanted.asked_dimensions):
+        raise StoreError(
+            f"This namespace's vectors have {stored.dimensions} dimensions. Leave out "
+            "--dimensions, or add --rebuild (rebuild=True), which reuses the model's replies."
+        )
     return stored
 
 
@@ -92,7 +97,8 @@ def refilter(
 
     def work(writer: Writer) -> Difference:
         stored = records.settings_of(writer)
-        kept = {name: getattr(stored, name) for name in ("embedder", "dimensions", "hooks")}
+        names = "embedder", "dimensions", "asked_dimensions", "embeds_plainly", "hooks"
+        kept = {name: getattr(stored, name) for name in names}
         settings = replace(wanted, **kept)
         difference = _refilter(writer, settings, rules, None if dry_run else embed)
         if dry_run:

@@ -16,6 +16,7 @@ from kg_llamaindex.keys import digest
 from kg_llamaindex.providers import loop
 from kg_llamaindex.providers.chat import ReplyCache, held
 from kg_llamaindex.providers.faults import BugError, classify
+from kg_llamaindex.providers.vendors.registry import vendor_of
 
 logger = logging.getLogger(__name__)
 
@@ -75,7 +76,9 @@ class Others:
             try:
                 nodes = loop.run(other.acall(nodes))
             except Exception as error:
-                fault = classify(error, type(other).__name__)
+                fault = classify(
+                    error, type(other).__name__, vendor_of(getattr(other, "llm", None))
+                )
                 # A parser may trip over one odd reply, so the other chunks go on.
                 if isinstance(fault, BugError) and not self._has_logged:
                     self._has_logged = True

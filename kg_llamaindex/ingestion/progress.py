@@ -9,6 +9,7 @@ from tqdm.auto import tqdm
 
 from kg_llamaindex.claims import Failure, Source
 from kg_llamaindex.derivation.projection import REJECTED
+from kg_llamaindex.documents.storable import escaped
 from kg_llamaindex.ingestion.report import Event, Report
 
 Listener = Callable[[Event], None]
@@ -88,7 +89,8 @@ def progress_bar() -> Listener:
     def draw(event: Event) -> None:
         if event.kind == "started":
             bars.append(tqdm(total=event.documents, desc="Documents"))
-        bars[0].set_postfix_str(f"chunks {event.chunks_done}/{event.chunks}", refresh=False)
+        why = f". {escaped(event.reason or '', 100)}" if event.kind == "waiting" else ""
+        bars[0].set_postfix_str(f"chunks {event.chunks_done}/{event.chunks}{why}", bool(why))
         bars[0].update(event.documents_done - bars[0].n)
         if event.kind == "finished":
             bars[0].close()

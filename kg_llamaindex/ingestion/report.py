@@ -29,9 +29,12 @@ def away_note(folder: str, documents: int) -> str:
 
 @dataclass(frozen=True)
 class Event:
-    """A step of a run. `chunks` is how many need a model; `chunks_done` how many have had it."""
+    """A step of a run. `chunks` is how many need a model; `chunks_done` how many have had it.
 
-    kind: Literal["started", "chunk_done", "document_done", "failed", "finished"]
+    While a model is silent or asks for a pause, "waiting" events give the `reason`.
+    """
+
+    kind: Literal["started", "chunk_done", "document_done", "failed", "waiting", "finished"]
     document: str | None = None
     reason: str | None = None
     documents_done: int = 0

@@ -1,19 +1,20 @@
 """A language model behind the reply cache, the retry layer and an optional fallback."""
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress
-from itertools import accumulate, chain, islice
+from itertools import accumulate
 from typing import Protocol, TypeVar
 from weakref import WeakValueDictionary
 
 import msgspec
-from llama_index.core.llms import LLM
 
 from kg_llamaindex.errors import ReplyError
-from kg_llamaindex.providers.faults import TooLongError
+from kg_llamaindex.providers.faults import OutageError, TooLongError
 from kg_llamaindex.providers.requests import Ask, Reply, Request
 from kg_llamaindex.providers.retry import Retrier
+from kg_llamaindex.providers.specs import DEFAULT_TUNING, Model, Tuning, runs_locally
+from kg_llamaindex.providers.thoughts import without_thoughts
 from kg_llamaindex.providers.transport import Transport
 from kg_llamaindex.providers.usage import Meter
 
@@ -51,12 +52,20 @@ def held(cache: ReplyCache, request: str, document: str, kind: type[T]) -> T | N
 class Chat:
     """Asks one model, from any number of threads."""
 
-    def __init__(self, llm: LLM, *, concurrency: int = 4, fallback: LLM | None = None) -> None:
-        self._models = [
-            (Transport(model), Retrier(concurrency)) for model in (llm, fallback) if model
-        ]
-        self.transports = [transport for transport, _ in self._models]
+    def __init__(
+        self,
+        llm: Model,
+        tuning: Tuning = DEFAULT_TUNING,
+        *,
+        concurrency: int = 4,
+        fallback: "Model | None" = None,
+    ) -> None:
+        self.transports = [Transport(model, tuning) for model in (llm, fallback) if model]
+        self._models = [(each, Retrier(concurrency, each.name)) for each in self.transports]
         self.transport, self.concurrency = self.transports[0], concurrency
+        self.is_local = runs_locally(self.transport.llm)
+        # The local model serves one request at a time, and turns would evict its prompt cache.
+        self.workers = 1 if self.is_local else concurrency
         self._turns: WeakValueDictionary[str, threading.Semaphore] = WeakValueDictionary()
         self._lock = threading.Lock()
 
@@ -74,7 +83,7 @@ class Chat:
             if cache is None:
                 return self._answer(request, read, counted, send, _Uncached(), document)
             # Two chunks with the same text wait for one reply.
-            with self._turn(request.key(self.transport.name)):
+            with self._turn(request.key(self.transport.key)):
                 return self._answer(request, read, counted, send, cache, document)
 
         return ask
@@ -84,18 +93,26 @@ class Chat:
 
         The second keeps a model from being paid again for a request that it has failed.
         """
-        names = accumulate((t.name for t in self.transports), "{} else {}".format)
-        return [request.key(name) for name in names]
+        names = accumulate((t.key for t in self.transports), "{} else {}".format)
+        return [request.key(name) for name in (*names, *self.former_names)]
 
-    def stream(self, request: Request) -> Iterator[str]:
-        """Yield a reply as it is written, retrying only until its first piece has arrived."""
+    @property
+    def former_names(self) -> list[str]:
+        """The earlier default model, if this one was chosen by default. Its replies still serve."""
+        spec, is_usual = self.transport.spec, self.transport.key == self.transport.name
+        return [spec.formerly] if spec and spec.formerly and is_usual else []
+
+    def stream(self, request: Request) -> Generator[str | None, None, str | None]:
+        """Like `Transport.stream`, retrying until the first piece has arrived."""
         transport, retrier = self._models[0]
 
-        def start() -> Iterator[str]:
+        def start() -> tuple[str | None, Generator[str | None, None, str | None]]:
             pieces = transport.stream(request)
-            return chain(list(islice(pieces, 1)), pieces)
+            return next(pieces, ""), pieces
 
-        yield from retrier.run(start, Meter())
+        first, rest = retrier.run(start, Meter())
+        yield first
+        return (yield from rest)
 
     def _turn(self, key: str) -> threading.Semaphore:
         with self._lock:
@@ -114,7 +131,7 @@ class Chat:
             for key in keys:
                 if reply := held(cache, key, document, Reply):
                     with suppress(ReplyError):
-                        result = read(reply)
+                        result = read(_answer_in(reply, request))
                         meter.record_cached()
                         return reply, result
             transport, retrier = self._models[model]
@@ -122,7 +139,7 @@ class Chat:
             def attempt() -> tuple[Reply, T]:
                 reply = send(transport, request)
                 meter.record(transport.price, reply.input_tokens, reply.output_tokens)
-                return reply, read(reply)
+                return reply, read(_answer_in(reply, request))
 
             reply, result = retrier.run(attempt, meter)
             cache.put(keys[0], document, msgspec.json.encode(reply).decode())
@@ -131,9 +148,17 @@ class Chat:
         keys = self.keys(request)
         try:
             return obtain(0, keys)[1]
-        except ReplyError as error:
+        except (ReplyError, OutageError) as error:
             if len(self._models) == 1 or isinstance(error, TooLongError):
                 raise
-        reply, result = obtain(1, [request.key(self.transports[1].name)])
+        reply, result = obtain(1, [request.key(self.transports[1].key)])
         cache.put(keys[1], document, msgspec.json.encode(reply).decode())
         return result
+
+
+def _answer_in(reply: Reply, request: Request) -> Reply:
+    """Without the thoughts, the probabilities of their first token go too."""
+    text = without_thoughts(reply.text, request)
+    return (
+        reply if text == reply.text else msgspec.structs.replace(reply, text=text, first_token=())
+    )

@@ -1,6 +1,7 @@
 """What is asked of a language model, and what comes back."""
 
 import math
+import re
 from collections.abc import Callable
 from typing import Any, Literal, Protocol, TypeVar
 
@@ -13,11 +14,15 @@ from kg_llamaindex.keys import digest
 T = TypeVar("T")
 Message = tuple[Literal["system", "user", "assistant"], str]
 
+_OPENS_WITH_VERDICT = re.compile(r"\W*(?:(?:final )?answer\W+)?(?P<word>yes|no)\b", re.IGNORECASE)
+_ENDS_WITH_VERDICT = re.compile(r"(?:[\n:*.]|\bis)[\s\"]{0,4}(?P<word>yes|no)\W{0,6}$", re.I)
+
 
 class Request(Data, frozen=True):
     """Messages, with the JSON schema that the reply should follow, if any.
 
-    Only the local model is held to `grammar`, which is in llama.cpp's notation.
+    Only the local model is held to `max_tokens`, which would leave others no room to reason, and
+    to `grammar`, which is in llama.cpp's notation.
     """
 
     messages: tuple[Message, ...]
@@ -46,17 +51,16 @@ class Reply(Data, frozen=True):
     output_tokens: int = 0
     model: str | None = None
 
-    @property
-    def after_reasoning(self) -> str:
-        """The text that follows any reasoning."""
-        return self.text.rpartition("</think>")[2]
-
     def probability_of_yes(self) -> float:
         """Weigh Yes against No. A model that gives no probabilities scores 1 or 0 by its word."""
-        said = self.after_reasoning.strip(" \n*\"'").lower()
-        word = "yes" if said.startswith("yes") else "no" if said.startswith("no") else ""
+        opening = _OPENS_WITH_VERDICT.match(self.text)
+        found = opening or _ENDS_WITH_VERDICT.search(self.text)
+        word = found["word"].lower() if found else ""
+        # Probabilities are those of the first token, which may be a star or a preamble.
+        is_first = self.text.lstrip().lower().startswith(word) and (opening or self.truncated)
+        likely = self.first_token if is_first and self.text.strip() else ()
         weights = {"yes": 0.0, "no": 0.0}
-        for token, logprob in self.first_token or ((word, 0.0),):
+        for token, logprob in likely or ((word, 0.0),):
             if (answer := token.strip().lower()) in weights:
                 weights[answer] += math.exp(logprob)
         if not any(weights.values()):

@@ -8,7 +8,13 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 from kg_llamaindex.errors import ModelError, ReplyError
-from kg_llamaindex.providers.faults import FinalReplyError, TransientError, UnreachableError
+from kg_llamaindex.providers.faults import (
+    FinalReplyError,
+    OutageError,
+    SilenceError,
+    TransientError,
+    UnreachableError,
+)
 from kg_llamaindex.providers.usage import Meter
 
 T = TypeVar("T")
@@ -19,26 +25,36 @@ ATTEMPTS = 8
 UNUSABLE_ATTEMPTS = 4
 """Tries for replies that arrive but cannot be read. Each is paid for."""
 
+SILENT_ATTEMPTS = 2
+"""Tries for a request that times out."""
+
+PATIENCE = 15.0
+"""Seconds without any reply, after which a run says that it is waiting."""
+
 FIRST_WAIT = 0.25
 LONGEST_WAIT = 20.0
 LONGEST_RETRY_AFTER = 300.0
 _CONNECT_ATTEMPTS = 4
 _OUTAGE = 3
 """After this many calls in a row have used up their tries, each gets one until any succeeds."""
+_SILENT_OUTAGE = 4
+"""After this many timeouts with no reply between them, the run stops."""
 
 
 class Retrier:
     """Runs calls to one model. Its limit halves on a 429 and creeps back as calls succeed."""
 
-    def __init__(self, concurrency: int) -> None:
+    def __init__(self, concurrency: int, model: str = "the model") -> None:
+        self._model = model
         self._ceiling = self._limit = float(concurrency)
-        self._running = self._exhausted = 0
-        self._lowered_at = 0.0
+        self._running = self._exhausted = self._silences = 0
+        self._lowered_at = self._heard_at = 0.0
+        self._is_watched = False
         self._changed = threading.Condition()
 
     def run(self, call: Callable[[], T], meter: Meter) -> T:
         """Return the result of `call`, trying again while there is reason to."""
-        faults = unusable = unreachable = 0
+        faults = unusable = unreachable = silences = 0
         while True:
             try:
                 with self._slot(meter):
@@ -49,8 +65,12 @@ class Retrier:
                 faults += 1
                 unreachable = unreachable + 1 if isinstance(error, UnreachableError) else 0
                 if unreachable == _CONNECT_ATTEMPTS:
-                    remedy = "Start it, or check its address (OPENAI_BASE_URL) and the network."
-                    raise ModelError(f"{error} {remedy}") from None
+                    raise ModelError(str(error)) from None
+                silences += isinstance(error, SilenceError)
+                if silences == SILENT_ATTEMPTS:
+                    if self._silences >= _SILENT_OUTAGE:
+                        raise OutageError(f"No request succeeds. {error}") from None
+                    raise
                 if (error.wait or 0) > LONGEST_RETRY_AFTER:
                     remedy = f"It asks for a pause of {error.wait:.0f} s. Run again after that."
                     raise ModelError(f"{error} {remedy}") from None
@@ -58,7 +78,10 @@ class Retrier:
                     self._exhausted += 1
                     raise
                 backoff = min(LONGEST_WAIT, FIRST_WAIT * 2 ** (faults - 1)) * random.uniform(0.5, 1)
-                meter.stopping.wait(backoff if error.wait is None else error.wait)
+                pause = backoff if error.wait is None else error.wait
+                if pause >= 1 or isinstance(error, SilenceError):
+                    meter.say_waiting(f"Trying again in {pause:.0f} s. {error}")
+                meter.stopping.wait(pause)
             except ReplyError:
                 unusable += 1
                 if unusable == UNUSABLE_ATTEMPTS:
@@ -68,7 +91,12 @@ class Retrier:
     def _slot(self, meter: Meter) -> Iterator[None]:
         with self._changed:
             self._changed.wait_for(lambda: self._running < int(self._limit))
+            if not self._running:
+                self._heard_at = time.monotonic()
             self._running += 1
+            if not self._is_watched:
+                self._is_watched = True
+                threading.Thread(target=self._watch, args=[meter], daemon=True).start()
         started = time.monotonic()
         try:
             meter.admit()
@@ -76,14 +104,28 @@ class Retrier:
         except TransientError as error:
             # Requests that were already under way report the same congestion: count it once.
             with self._changed:
+                self._silences += isinstance(error, SilenceError)
                 if error.throttled and started > self._lowered_at:
                     self._limit, self._lowered_at = max(1.0, self._limit / 2), time.monotonic()
             raise
         else:
             with self._changed:
-                self._exhausted = 0
+                self._exhausted = self._silences = 0
+                self._heard_at = time.monotonic()
                 self._limit = min(self._ceiling, self._limit + 1 / self._limit)
         finally:
             with self._changed:
                 self._running -= 1
                 self._changed.notify(max(0, int(self._limit) - self._running))
+
+    def _watch(self, meter: Meter) -> None:
+        """Say so while requests are under way and none is answered."""
+        while True:
+            time.sleep(min(1.0, PATIENCE))
+            with self._changed:
+                if not self._running:
+                    self._is_watched = False
+                    return
+                silent = time.monotonic() - self._heard_at
+            if silent >= PATIENCE:
+                meter.say_waiting(f"Waiting for {self._model}: no reply for {silent:.0f} s.")

@@ -1,31 +1,85 @@
-"""Opens models from short names such as `openai:gpt-4.1-mini` and `local`."""
+"""Models' short names, such as `openai:gpt-6-luna` and `local`, and the settings for all models."""
 
-import importlib
-from types import ModuleType
+import math
+import re
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal, TypeAlias, get_args
+from urllib.parse import urlsplit
 
-from llama_index.core.base.embeddings.base import BaseEmbedding
-from llama_index.core.llms import LLM
+from kg_llamaindex.errors import InputError
 
-from kg_llamaindex.errors import InputError, MissingExtraError
+if TYPE_CHECKING:
+    from llama_index.core.llms import LLM
 
-OPENAI_LLM = "openai:gpt-4.1-mini"
-OPENAI_EMBEDDER = "openai:text-embedding-3-small"
 LOCAL_LLM = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 LOCAL_EMBEDDER = "Xenova/all-MiniLM-L6-v2"
-OLLAMA_URL = "http://localhost:11434"
 NO_EMBEDDER = "none"
+PROVIDERS = ("openai", "azure", "anthropic", "gemini", "bedrock", "openrouter", "ollama")
+PROVIDERS += ("compatible", "local")  # type: ignore[assignment]
+
+Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
+DEFAULT_EFFORT: Effort = "low"
+
+_ADDRESS = re.compile(r"@(?=https?://)", re.IGNORECASE)
 
 
-def default_llm() -> str:
-    """Return OpenAI if LlamaIndex finds a key for it, and otherwise the local model."""
-    from llama_index.llms.openai.utils import resolve_openai_credentials
+@dataclass(frozen=True)
+class Spec:
+    """A model by name. Replies that were paid for under the name it had `formerly` serve it too."""
 
-    return OPENAI_LLM if resolve_openai_credentials()[0] else "local"
+    provider: str
+    model: str
+    address: str | None = None
+    formerly: str | None = None
+
+    @property
+    def name(self) -> str:
+        """The name without the address, as a store remembers an embedding model."""
+        return f"{self.provider}:{self.model}".removesuffix(":")
 
 
-def default_embedder(llm: str | None) -> str:
-    """Return OpenAI's embedder beside an OpenAI model, so that text goes to no new place."""
-    return OPENAI_EMBEDDER if (llm or default_llm()).lower().startswith("openai:") else "local"
+Model: TypeAlias = "LLM | Spec | str"
+
+OPENAI_LLM = Spec("openai", "gpt-6-luna", formerly="gpt-4.1-mini")
+OPENAI_EMBEDDER = Spec("openai", "text-embedding-3-small")
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """How hard a language model reasons, and how many seconds any model may stay silent."""
+
+    effort: Effort | None = None
+    timeout: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.effort not in (None, *get_args(Effort)):
+            choices = ", ".join(get_args(Effort))
+            raise InputError(f"There is no effort {self.effort!r}. Use one of {choices}.")
+        if self.timeout is not None and not 0 < self.timeout < math.inf:
+            raise InputError("request_timeout is a number of seconds above 0.")
+
+
+DEFAULT_TUNING = Tuning()
+
+
+def llm_spec(written: str) -> Spec:
+    """Read the name of a language model."""
+    return _read(written, "a language model", LOCAL_LLM)
+
+
+def embedder_spec(written: str) -> Spec:
+    """Read the name of an embedding model, or `none`."""
+    if written.lower() == NO_EMBEDDER:
+        return Spec(NO_EMBEDDER, "")
+    spec = _read(written, "an embedding model", LOCAL_EMBEDDER)
+    if spec.provider == "anthropic":
+        raise InputError("Anthropic offers no embedding model. Use another's, local or none.")
+    return spec
+
+
+def is_spec(name: str) -> bool:
+    """Tell the remembered name of a model that can be opened from that of a caller's object."""
+    return name.partition(":")[0] in PROVIDERS
 
 
 def runs_locally(llm: object) -> bool:
@@ -33,58 +87,30 @@ def runs_locally(llm: object) -> bool:
     return bool(getattr(llm, "is_local", False))
 
 
-def embedder_name(spec: str) -> str:
-    """Return the full name of an embedding model, as a store remembers it."""
-    provider, _, model = spec.partition(":")
+def _read(written: str, what: str, local: str) -> Spec:
+    name, *address = _ADDRESS.split(written.strip(), maxsplit=1)
+    provider, _, model = name.partition(":")
     provider = provider.lower()
-    if provider == "local":
-        return f"local:{model or LOCAL_EMBEDDER}"
-    if (provider == "openai" and model) or (provider == NO_EMBEDDER and not model):
-        return f"{provider}:{model}".removesuffix(":")
-    raise InputError(
-        f"{spec!r} is not an embedding model. Use openai:MODEL, local, local:HUB_REPO or none."
-    )
-
-
-def open_llm(spec: str, address: str | None = None) -> LLM:
-    """Return the language model that `spec` names, at another `address` than the usual if given.
-
-    Nothing is downloaded until it is used.
-    """
-    from kg_llamaindex.providers.compatible import CompatibleLLM, connect
-
-    provider, _, model = spec.partition(":")
-    llm: CompatibleLLM
-    if provider.lower() == "local":
-        llm = _local("llm").LocalLLM(model or LOCAL_LLM)
-    elif provider.lower() == "openai" and model:
-        llm = CompatibleLLM.at(connect(address), model)
-    elif provider.lower() == "ollama" and model:
-        client = connect(address or f"{OLLAMA_URL}/v1", api_key="ollama")
-        llm = CompatibleLLM.at(client, model, context_window=4096)
-    else:
+    if provider not in PROVIDERS or not (model or provider == "local"):
         raise InputError(
-            f"{spec!r} is not a language model. "
-            "Use openai:MODEL, ollama:MODEL, local, local:HUB_REPO or local:PATH."
+            f"{name!r} is not {what}. Use local, local:HUB_REPO, local:PATH, compatible:MODEL@URL "
+            f"or PROVIDER:MODEL, where PROVIDER is one of {', '.join(PROVIDERS[:-2])}."
         )
-    llm.spec = spec
-    return llm
+    if address and provider not in ("compatible", "ollama"):
+        raise InputError(f"{name} takes no address. For a server, use compatible:{model}@URL.")
+    return Spec(provider, model or local, checked_address(address[0]) if address else None)
 
 
-def open_embedder(spec: str) -> BaseEmbedding | None:
-    """Return the embedding model that `spec` names."""
-    provider, _, model = embedder_name(spec).partition(":")
-    if provider == "openai":
-        from kg_llamaindex.providers.compatible import CompatibleEmbedding
-
-        return CompatibleEmbedding(model)
-    embedder: BaseEmbedding | None = _local("embedding").LocalEmbedding(model) if model else None
-    return embedder
-
-
-def _local(module: str) -> ModuleType:
+def checked_address(address: str) -> str:
+    """Return a server's address, or raise without showing what may be a secret in it."""
     try:
-        return importlib.import_module(f"kg_llamaindex.providers.local.{module}")
-    except ModuleNotFoundError:
-        feature = "The local model" if module == "llm" else "The local embedder (--embed local)"
-        raise MissingExtraError(feature, "local") from None
+        parts = urlsplit(address)
+        is_plain = parts.hostname and parts.port != 0 and not (parts.username or parts.query)
+    except ValueError:
+        is_plain = False
+    if not is_plain or parts.scheme not in ("http", "https"):
+        raise InputError(
+            "A server's address looks like http://localhost:8000/v1, with no login or query in "
+            "it. A key goes in KG_LLM_KEY or KG_EMBED_KEY."
+        )
+    return address.rstrip("/")

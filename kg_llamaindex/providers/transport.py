@@ -1,164 +1,213 @@
-"""Sends one request to any LlamaIndex language model. Providers' quirks live here."""
+"""Sends one request to any LlamaIndex language model."""
 
-import threading
-from collections.abc import Iterator
-from functools import lru_cache
+import logging
+from collections.abc import Generator
+from dataclasses import replace
+from functools import cached_property, lru_cache
 from typing import Any
 
+from llama_index.core.base.llms.types import ThinkingBlock
 from llama_index.core.llms import LLM, ChatMessage, ChatResponse
 from msgspec.json import encode
 
 from kg_llamaindex.documents.storable import storable_text
-from kg_llamaindex.errors import KgError
-from kg_llamaindex.providers.faults import FinalReplyError, TooLongError, classify
-from kg_llamaindex.providers.prices import price_of
+from kg_llamaindex.errors import InputError, KgError
+from kg_llamaindex.providers.faults import BadRequestError, FinalReplyError, TooLongError, classify
+from kg_llamaindex.providers.prices import Price
 from kg_llamaindex.providers.requests import Reply, Request
-from kg_llamaindex.providers.specs import runs_locally
+from kg_llamaindex.providers.specs import (
+    DEFAULT_EFFORT,
+    DEFAULT_TUNING,
+    Model,
+    Spec,
+    Tuning,
+    llm_spec,
+)
 from kg_llamaindex.providers.usage import count_tokens
+from kg_llamaindex.providers.vendors.registry import VENDORS, vendor_of
+from kg_llamaindex.providers.vendors.vendor import CUT, ENDED, REFUSED, Call, Outcome
 
+logger = logging.getLogger(__name__)
+
+AT_THE_LIMIT = "it reached the model's token limit"
 _TOKENS_AROUND_A_MESSAGE = 6
-_LENGTH_REASONS = ("length", "max_tokens", "model_length")
-# What a server may refuse, by the words in its complaint. Each is then left out or replaced.
-_OPTIONAL = {
-    "max_tokens": ("max_completion_tokens",),
-    "temperature": ("temperature",),
-    "logprobs": ("logprobs",),
-    "json_schema": ("response_format", "json_schema", "structured output"),
-    "json_object": ("response_format", "json_object"),
-}
 
 
 class Transport:
-    """One try at one model, with no retry of its own."""
+    """One try at one model, with no retry of its own. A caller's object is never changed.
 
-    def __init__(self, llm: LLM) -> None:
-        self.is_openai = any(
-            kind.__module__ == "llama_index.llms.openai.base" for kind in type(llm).__mro__
-        )
-        self.llm = _prepared(llm) if self.is_openai else llm
-        self.name = str(getattr(llm, "model", None) or self.llm.metadata.model_name)
-        self.price = (0.0, 0.0) if runs_locally(llm) else price_of(self.name)
-        self._refused: set[str] = set()
-        self._connecting = threading.Lock()
+    `key` stands for the model in the reply cache. `spec` is None for a caller's object.
+    """
+
+    def __init__(self, model: Model, tuning: Tuning = DEFAULT_TUNING) -> None:
+        model = llm_spec(model) if isinstance(model, str) else model
+        self.spec, self.tuning = None, tuning
+        if isinstance(model, Spec):
+            self.vendor = VENDORS[model.provider]()
+            opened = self.vendor.open_llm(model, tuning.timeout or self.vendor.timeout)
+            self.spec = replace(model, address=self.vendor.address_of(opened))
+        elif isinstance(model, LLM):
+            self.vendor, opened = vendor_of(model), model
+            self.vendor.check_tuning(tuning)
+        else:
+            raise InputError(f"A language model is a name or an LLM, not {type(model).__name__}.")
+        self._opened = self.vendor.of_any_name(opened)
+        self.llm: LLM = self.vendor.prepared(self._opened)
+        self.name = self.vendor.name_of(self.llm)
+        is_usual = tuning.effort in (None, DEFAULT_EFFORT)
+        self.key = self.name if is_usual else f"{self.name} at {tuning.effort}"
+        self._refused: frozenset[str] = frozenset()
+
+    @cached_property
+    def price(self) -> Price | None:
+        """The list price, if it is known."""
+        return self.vendor.price(self.name, self.vendor.address_of(self.llm))
+
+    @property
+    def window(self) -> int:
+        """How many tokens the model reads and writes in all."""
+        return self.vendor.window(self.llm)
+
+    @property
+    def parts_thoughts(self) -> bool:
+        """Whether thoughts are sure to be kept out of a reply's text."""
+        return self.vendor.parts_thoughts(self.llm)
+
+    def for_llamaindex(self) -> LLM:
+        """Return the model for LlamaIndex's own engines, with the settings that were given."""
+        llm: LLM = self._opened
+        if self.tuning != DEFAULT_TUNING or self.spec:
+            unasked = frozenset(() if self.tuning.effort else ("effort",))
+            options = self.vendor.options(llm, Call(Request(()), self.tuning, unasked))
+            llm = self.vendor.with_options(llm, options)
+        return llm
 
     def send(self, request: Request) -> Reply:
         """Return the reply, or raise one of our errors."""
         while True:
-            refused = frozenset(self._refused)
-            messages, options = self._arguments(request, refused)
+            call = Call(request, self.tuning, self._refused)
+            messages, options = self._arguments(call)
             try:
-                self._connect()
-                return self._read(self.llm.chat(messages, **options), messages)
+                reply = self._read(self.vendor.chat(self.llm, messages, **options), call, messages)
             except Exception as error:
-                fault = self._fault(error)
-            if not self._gave_way(fault, refused):
-                raise fault
+                fault = self.fault(error)
+            else:
+                # A model that thinks although it was told not to needs more than a tight limit.
+                is_choked = reply.truncated and request.max_tokens and not reply.text.strip()
+                if not (is_choked and self._do_without("max_tokens", call)):
+                    return reply
+                continue
+            if not self._gave_way(fault, call):
+                raise fault from fault.__cause__
 
-    def stream(self, request: Request) -> Iterator[str]:
-        """Yield the reply's text as it is written."""
+    def stream(self, request: Request) -> Generator[str | None, None, str | None]:
+        """Yield the reply's text as it is written, and None for a thought that is kept apart.
+
+        Return why the reply is not whole, if it is not.
+        """
         while True:
-            refused, started = frozenset(self._refused), False
-            messages, options = self._arguments(request, refused)
+            call, started, ending = Call(request, self.tuning, self._refused), False, None
+            messages, options = self._arguments(call)
             try:
-                for part in self.llm.stream_chat(messages, **options):
-                    started = True
-                    yield storable_text(part.delta or "")
-                return
+                for part in self.vendor.stream(self.llm, messages, **options):
+                    outcome = self.vendor.outcome(part)
+                    ending = outcome.ending or ending
+                    self._check_refusal(outcome)
+                    if part.delta or part.additional_kwargs.get("thinking_delta"):
+                        started = True
+                        yield storable_text(part.delta) if part.delta else None
             except Exception as error:
-                fault = self._fault(error)
-            if started or not self._gave_way(fault, refused):
-                raise fault
+                fault = self.fault(error)
+            else:
+                is_whole = ending == ENDED or not (ending or self.vendor.reports_ending)
+                return None if is_whole else AT_THE_LIMIT if ending else "its stream broke off"
+            if started:
+                return f"its stream broke off ({str(fault).removesuffix('.')})"
+            if not self._gave_way(fault, call):
+                raise fault from fault.__cause__
 
     def count_prompt(self, request: Request) -> int:
         """Estimate a request's input tokens without sending it."""
-        messages, options = self._arguments(request, frozenset(self._refused))
-        count = getattr(self.llm, "count_tokens", count_tokens)
-        total = sum(count(message.content or "") + _TOKENS_AROUND_A_MESSAGE for message in messages)
-        # OpenAI shows the reply's schema to the model. Most other servers make a grammar of it.
-        is_hosted = "openai" in str(getattr(self.llm, "api_base", ""))
-        if "response_format" in options and is_hosted and not runs_locally(self.llm):
+        call = Call(request, self.tuning, self._refused)
+        count = getattr(self.llm, "count_own_tokens", count_tokens)
+        texts = [message.content or "" for message in self._arguments(call)[0]]
+        total = sum(count(text) + _TOKENS_AROUND_A_MESSAGE for text in texts)
+        if (
+            request.json_schema
+            and self.vendor.shows_shape(self.llm, call)
+            and count is count_tokens
+        ):
             total += count(encode(request.json_schema).decode())
         return int(total)
 
-    def _connect(self) -> None:
-        """Left to LlamaIndex, each thread of a run would begin by making a client of its own."""
-        llm: Any = self.llm
-        if self.is_openai and llm.reuse_client and llm._client is None:
-            with self._connecting:
-                llm._get_client()
+    def fault(self, error: Exception) -> KgError:
+        """Return our error for one that this model raised."""
+        return classify(error, self.name, self.vendor, self.vendor.secret_of(self.llm))
 
-    def _fault(self, error: Exception) -> KgError:
-        key = getattr(self.llm, "api_key", None)
-        return classify(error, self.name, key if isinstance(key, str) and len(key) > 7 else None)
-
-    def _gave_way(self, fault: KgError, refused: frozenset[str]) -> bool:
-        if not self.is_openai or type(fault) is not FinalReplyError or "HTTP 4" not in str(fault):
-            return False
-        for feature, signs in _OPTIONAL.items():
-            if feature not in refused and any(sign in str(fault).lower() for sign in signs):
-                self._refused.add(feature)
+    def _gave_way(self, fault: KgError, call: Call) -> bool:
+        said = fault.said.lower() if isinstance(fault, BadRequestError) else ""
+        for feature, signs in self.vendor.optional.items():
+            is_news = feature not in self._refused
+            if any(sign in said for sign in signs) and self._do_without(feature, call):
+                if feature == "effort" and self.tuning.effort and is_news:
+                    logger.warning("Going on without the effort that was set. %s", fault)
                 return True
         return False
 
-    def _arguments(
-        self, request: Request, refused: frozenset[str]
-    ) -> tuple[list[ChatMessage], dict[str, Any]]:
-        options: dict[str, Any] = {}
-        messages = list(request.messages)
-        if request.json_schema and self.is_openai and "json_schema" not in refused:
-            named = {"name": "reply", "strict": True, "schema": request.json_schema}
-            options["response_format"] = {"type": "json_schema", "json_schema": named}
-        elif request.json_schema:
-            shape = encode(request.json_schema).decode()
+    def _do_without(self, feature: str, call: Call) -> bool:
+        """Leave a feature out from now on, and tell whether that changes this request."""
+        without = replace(call, refused=call.refused | {feature})
+        is_sent = self.vendor.options(self.llm, without) != self.vendor.options(self.llm, call)
+        if is_sent:
+            self._refused |= {feature}
+        return is_sent
+
+    def _arguments(self, call: Call) -> tuple[list[ChatMessage], dict[str, Any]]:
+        messages, shape = list(call.request.messages), call.request.json_schema
+        if shape and not self.vendor.shows_shape(self.llm, call):
             role, first = messages[0]
-            messages[0] = role, f"{first}\n\nReply with JSON that follows this schema:\n{shape}"
-            if self.is_openai and "json_object" not in refused:
-                options["response_format"] = {"type": "json_object"}
-        if self.is_openai:
-            options |= self._sampling(request, refused)
-        return [ChatMessage(role=role, content=text) for role, text in messages], options
+            shown = encode(shape).decode()
+            messages[0] = role, f"{first}\n\nReply with JSON that follows this schema:\n{shown}"
+        written = [ChatMessage(role=role, content=text) for role, text in messages]
+        return written, self.vendor.options(self.llm, call)
 
-    def _sampling(self, request: Request, refused: frozenset[str]) -> dict[str, Any]:
-        options: dict[str, Any] = {}
-        # A model that refuses max_tokens reasons first, and a tight limit would leave no answer.
-        if request.max_tokens and "max_tokens" not in refused:
-            options["max_tokens"] = request.max_tokens
-        if "temperature" in refused:
-            options["temperature"] = 1
-        if request.grammar and runs_locally(self.llm):
-            options["extra_body"] = {"grammar": request.grammar}
-        if request.logprobs and "logprobs" not in refused:
-            options |= {"logprobs": True, "top_logprobs": 10}
-        return options
+    def _check_refusal(self, outcome: Outcome) -> None:
+        if outcome.ending == REFUSED:
+            why = outcome.refusal or "a filter or a fault ended the reply"
+            raise FinalReplyError(f"{self.name} refused: {why[:200]}")
 
-    def _read(self, response: ChatResponse, messages: list[ChatMessage]) -> Reply:
-        raw = response.raw
-        choice = (_field(raw, "choices") or _field(raw, "candidates") or [raw])[0]
-        reason = str(_field(choice, "finish_reason", "stop_reason", "done_reason")).lower()
-        refusal = _field(_field(choice, "message"), "refusal")
-        if refusal or reason in ("content_filter", "refusal"):
-            raise FinalReplyError(f"{self.name} refused: {str(refusal or reason)[:200]}")
-        text = storable_text(response.message.content or "")
-        usage = _field(raw, "usage")
+    def _read(self, response: ChatResponse, call: Call, messages: list[ChatMessage]) -> Reply:
+        outcome, text = self.vendor.outcome(response), response.message.content or ""
+        self._check_refusal(outcome)
+        blocks = response.message.blocks
+        thought = "".join(b.content or "" for b in blocks if isinstance(b, ThinkingBlock)).strip()
+        # LM Studio may take a reply that follows a schema for thoughts.
+        is_misplaced = thought.startswith("{") and thought.endswith("}") and outcome.ending != CUT
+        if call.request.json_schema and is_misplaced and not text.strip():
+            text = thought
         prompt = [message.content or "" for message in messages]
-        read = _field(usage, "prompt_tokens", "input_tokens")
-        # Ollama cuts the beginning of an overlong prompt in silence.
-        length = sum(map(len, prompt))
-        if read and length > 8000 and read < length / 4 and read < 0.7 * _tokens_in(prompt):
+        if outcome.input_tokens and self._was_cut(prompt, outcome.input_tokens):
             raise TooLongError(
-                f"{self.name} read only {read} tokens of the prompt. Raise the server's context "
-                "length (OLLAMA_CONTEXT_LENGTH for Ollama)."
+                f"{self.name} read only {outcome.input_tokens} tokens of the prompt. Raise the "
+                "server's context length (OLLAMA_CONTEXT_LENGTH for Ollama)."
             )
-        first = (_field(_field(choice, "logprobs"), "content") or [None])[0]
-        likely = _field(first, "top_logprobs") or ()
         return Reply(
-            text=text,
-            truncated=None if reason == "none" else reason.rpartition(".")[2] in _LENGTH_REASONS,
-            first_token=tuple((_field(top, "token"), _field(top, "logprob")) for top in likely),
-            input_tokens=read or _tokens_in(prompt),
-            output_tokens=_field(usage, "completion_tokens", "output_tokens") or count_tokens(text),
+            text=storable_text(text),
+            truncated=outcome.ending and outcome.ending == CUT,  # type: ignore[arg-type]
+            first_token=() if thought else outcome.first_token,
+            input_tokens=outcome.input_tokens or _tokens_in(prompt),
+            output_tokens=outcome.output_tokens or count_tokens(text + thought),
             model=self.name,
         )
+
+    def _was_cut(self, prompt: list[str], read: int) -> bool:
+        """A server that cuts a prompt in silence then reports the size of its context."""
+        if window := self.vendor.exact_window(self.llm):
+            return read >= window - 1
+        length, is_round = sum(map(len, prompt)), read >= 512 and read.bit_count() == 1
+        if read >= length // 4 or not (is_round or length > 8000):
+            return False
+        return read < (0.95 if is_round else 0.7) * _tokens_in(prompt)
 
 
 def _tokens_in(prompt: list[str]) -> int:
@@ -167,32 +216,3 @@ def _tokens_in(prompt: list[str]) -> int:
 
 _counted_once = lru_cache(maxsize=64)(count_tokens)
 """For the messages that open every prompt."""
-
-
-def _field(holder: Any, *names: str) -> Any:
-    values = (
-        holder.get(n) if isinstance(holder, dict) else getattr(holder, n, None) for n in names
-    )
-    return next((value for value in values if value is not None), None)
-
-
-def _prepared(llm: Any) -> LLM:
-    """Return a copy of an OpenAI model that chats whatever its name, and leaves retries to us."""
-    from kg_llamaindex.providers.compatible import CompatibleLLM
-
-    if isinstance(llm, CompatibleLLM):
-        return llm
-    try:
-        chats = llm.metadata.is_chat_model
-    except ValueError:
-        chats = False
-    if chats:
-        copy = llm.model_copy(update={"max_retries": 0})
-    else:
-        kept = ("model", "temperature", "max_tokens", "timeout", "api_key", "api_base")
-        kept += ("additional_kwargs", "default_headers", "callback_manager")  # type: ignore[assignment]
-        copy = CompatibleLLM(max_retries=0, **{name: getattr(llm, name) for name in kept})
-        copy._http_client = llm._http_client
-    copy._client = llm._client and llm._client.with_options(max_retries=0)
-    prepared: LLM = copy
-    return prepared

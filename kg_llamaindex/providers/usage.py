@@ -1,6 +1,9 @@
 """Counts calls and tokens, and holds a run to its budget."""
 
+import logging
 import threading
+import time
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
@@ -8,7 +11,11 @@ from typing import Any
 from llama_index.core.utils import get_tokenizer
 
 from kg_llamaindex.errors import InputError, StoppedError
-from kg_llamaindex.providers.prices import Price, cost, price_of
+from kg_llamaindex.providers.prices import Price, cost
+
+logger = logging.getLogger(__name__)
+
+_SECONDS_BETWEEN_NOTES = 30
 
 
 @dataclass(frozen=True)
@@ -47,6 +54,8 @@ class Meter:
         self.max_cost, self.price = max_cost, price
         self._max_tokens = max_tokens
         self._lock = threading.Lock()
+        self.on_wait: Callable[[str], None] | None = None
+        self._quiet_until = 0.0
 
     @property
     def has_budget(self) -> bool:
@@ -80,6 +89,16 @@ class Meter:
         if self.stopping.is_set():
             raise StoppedError("The run was stopped.")
 
+    def say_waiting(self, why: str) -> None:
+        """Tell the listener each time, and the log now and then."""
+        if self._whole:
+            return self._whole.say_waiting(why)
+        if self.on_wait:
+            self.on_wait(why)
+        if time.monotonic() >= self._quiet_until:
+            self._quiet_until = time.monotonic() + _SECONDS_BETWEEN_NOTES
+            logger.info("%s", why)
+
     def record(self, price: Price | None, input_tokens: int, output_tokens: int) -> None:
         """Count a reply that was paid for, usable or not, from a model with that list price."""
         if self._whole:
@@ -92,9 +111,9 @@ class Meter:
         """Count a reply that came from the cache."""
         self._add(0, cached=1)
 
-    def record_embedding(self, model: str, tokens: int) -> None:
+    def record_embedding(self, price: Price | None, tokens: int) -> None:
         """Count tokens that were embedded."""
-        self._add(cost(price_of(model) or (0, 0), tokens, 0), embedding_tokens=tokens)
+        self._add(cost(price or (0, 0), tokens, 0), embedding_tokens=tokens)
 
     def _add(self, spent: float | None, **counts: int) -> None:
         with self._lock:

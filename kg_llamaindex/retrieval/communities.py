@@ -112,12 +112,12 @@ class Overview:
             room -= count_tokens(statement) + 2
             lines += [f"{statement}."] * (room > 0 or not lines)
         request = Request((("user", "\n".join([*lines, "", _TASK])),), max_tokens=_SUMMARY_TOKENS)
-        key = digest(request.key(self._chat.transport.name), encode(community.members))
-        if held := self._backend.peek(lambda reader: SUMMARIES.one(reader, key)):
-            return held.text
+        keys = [digest(asked, encode(community.members)) for asked in self._chat.keys(request)]
+        if held := self._backend.peek(lambda reader: SUMMARIES.get(reader, keys)):
+            return next(held[key].text for key in keys if key in held)
         summary = Summary(self._chat.asker()(request, _text), community.members)
         with suppress(ReadOnlyError):
-            self._backend.write(lambda w: summaries.keep(w, key, summary, community.edges))
+            self._backend.write(lambda w: summaries.keep(w, keys[0], summary, community.edges))
         return summary.text
 
 
@@ -128,7 +128,7 @@ def _quotes(
     leads = [edge.lead for edge in community.edges if edge.lead.text]
     found: list[Citation] = []
     for lead in sorted(leads, key=lambda lead: -len(asked.intersection(terms(lead.text)))):
-        place, cost = (lead.document, lead.start, lead.end), count_tokens(lead.text) + 5
+        place, cost = (lead.document, lead.start, lead.end), count_tokens(lead.text) + 9
         if place not in taken and cost <= room:
             taken.add(place)
             room -= cost
@@ -137,6 +137,6 @@ def _quotes(
 
 
 def _text(reply: Reply) -> str:
-    if not (text := " ".join(reply.after_reasoning.split())):
+    if not (text := " ".join(reply.text.split())):
         raise ReplyError("The model's summary was empty. Ask again, or use another model.")
     return text

@@ -1,12 +1,10 @@
 """Chooses the sentences that a model is shown, within its context window."""
 
 import logging
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from llama_index.core.llms import LLM
 from llama_index.core.schema import NodeWithScore
 
 from kg_llamaindex.derivation.contract import Reader
@@ -17,9 +15,9 @@ from kg_llamaindex.derivation.records import Header
 from kg_llamaindex.documents.sentences import sentence_spans
 from kg_llamaindex.errors import InputError
 from kg_llamaindex.grounding.words import terms
-from kg_llamaindex.providers.specs import runs_locally
+from kg_llamaindex.providers.chat import Chat
 from kg_llamaindex.providers.usage import count_tokens
-from kg_llamaindex.retrieval.citations import Citation
+from kg_llamaindex.retrieval.citations import Citation, Marks
 from kg_llamaindex.stores import views
 
 logger = logging.getLogger(__name__)
@@ -27,19 +25,17 @@ logger = logging.getLogger(__name__)
 ANSWER_TOKENS = 512
 _MOST_TOKENS = 12_000
 _MOST_QUOTES = 999
-"""A number of four digits in brackets is a year, as in a legal citation."""
 
 _LOCAL_TOKENS = 700
 """A small model on a CPU reads slowly, and loses its way in more."""
 
 _TOKENIZER_MARGIN = 0.8
-_AROUND_A_QUOTE = 5
-_OWN_MARKERS = re.compile(r"\[\d{1,3}\]")
+_AROUND_A_QUOTE = 9
 
 
-def room_for_quotes(llm: LLM, rest_of_prompt: str) -> int:
+def room_for_quotes(chat: Chat, rest_of_prompt: str) -> int:
     """Return how many tokens of quotes fit beside the rest of the prompt and the answer."""
-    window = llm.metadata.context_window
+    window = chat.transport.window
     usable = (window - min(ANSWER_TOKENS, window // 4)) * _TOKENIZER_MARGIN
     room = int(usable) - count_tokens(rest_of_prompt)
     if room < 20:
@@ -47,7 +43,7 @@ def room_for_quotes(llm: LLM, rest_of_prompt: str) -> int:
             f"The question leaves no room for sources in the model's {window} tokens. "
             "Shorten it, or use a model with a larger context window."
         )
-    return min(room, _LOCAL_TOKENS if runs_locally(llm) else _MOST_TOKENS)
+    return min(room, _LOCAL_TOKENS if chat.is_local else _MOST_TOKENS)
 
 
 def choose_quotes(
@@ -98,13 +94,11 @@ def _quotes(
             yield Citation(0, passage.document, offset, offset + len(text), text, page)
 
 
-def laid_out(quotes: Sequence[Citation], *, numbered: bool = True) -> str:
-    """Lay out quotes for a prompt, without footnote marks that would pass for ours."""
+def laid_out(quotes: Sequence[Citation], marks: Marks | None) -> str:
+    """Lay out quotes for a prompt, each after its mark if there are `marks`."""
     paragraphs = []
     for _, group in groupby(quotes, key=lambda quote: quote.document):
-        texts = [
-            (quote.number, " ".join(_OWN_MARKERS.sub("", quote.text).split())) for quote in group
-        ]
-        lines = (f"[{number}] {text}" if numbered else text for number, text in texts)
-        paragraphs.append(("\n" if numbered else " ").join(lines))
+        texts = [(quote.number, " ".join(quote.text.split())) for quote in group]
+        lines = (f"{marks.around(number)} {text}" if marks else text for number, text in texts)
+        paragraphs.append(("\n" if marks else " ").join(lines))
     return "\n\n".join(paragraphs)

@@ -9,6 +9,7 @@ from llama_index.core.base.embeddings.base import BaseEmbedding
 from llama_index.core.postprocessor.types import BaseNodePostprocessor
 from llama_index.core.schema import NodeWithScore, QueryBundle
 from llama_index.core.vector_stores.types import MetadataFilters
+from msgspec.structs import replace
 
 from kg_llamaindex.derivation import records
 from kg_llamaindex.derivation.contract import Reader
@@ -19,9 +20,10 @@ from kg_llamaindex.derivation.records import Header
 from kg_llamaindex.derivation.vectors import check_size
 from kg_llamaindex.documents.storable import storable_text
 from kg_llamaindex.errors import InputError
-from kg_llamaindex.ingestion.setup import Setup
+from kg_llamaindex.ingestion.models import Models
 from kg_llamaindex.providers import specs
-from kg_llamaindex.providers.embedder import Vector, identify, unit
+from kg_llamaindex.providers.embedder import Vector, unit
+from kg_llamaindex.providers.specs import Tuning
 from kg_llamaindex.retrieval.bridging import Hit, search
 from kg_llamaindex.retrieval.filters import Filters, type_keys
 from kg_llamaindex.stores.base import ClaimStore
@@ -51,13 +53,17 @@ class GraphRetriever(BaseRetriever):
         entity_types: Collection[str] | None = None,
         relation_types: Collection[str] | None = None,
         node_postprocessors: Sequence[BaseNodePostprocessor] = (),
+        request_timeout: float | None = None,
     ) -> None:
         if not isinstance(store, ClaimStore):
             raise InputError("GraphRetriever needs a SQLiteStore or a Neo4jStore.")
         if similarity_top_k < 1:
             raise InputError("The number of results must be at least 1.")
         super().__init__()
-        self._backend, self._setup = store._backend, Setup(embed_model=embed_model)
+        self._backend, self._models = (
+            store._backend,
+            Models(embed_model=embed_model, tuning=Tuning(timeout=request_timeout)),
+        )
         self._top_k, self._postprocessors = similarity_top_k, node_postprocessors
         self._include_text = include_text
         schema = self._backend.peek(records.settings_of).schema
@@ -85,8 +91,7 @@ class GraphRetriever(BaseRetriever):
         return await asyncio.to_thread(self._retrieve, query_bundle)
 
     def _embed(self, question: str, given: list[float] | None = None) -> Vector | None:
-        settings, model = self._backend.peek(records.settings_of), self._setup.embed_model
-        name = specs.embedder_name(model) if isinstance(model, str) else model and identify(model)
+        settings, name = self._backend.peek(records.settings_of), self._models.embedder_name
         if name == specs.NO_EMBEDDER or not settings.dimensions:
             return None
         if name and settings.embedder not in (None, name):
@@ -96,7 +101,9 @@ class GraphRetriever(BaseRetriever):
             )
         if given is not None:
             vector = unit(given)
-        elif embedder := self._setup.embedder(name or settings.embedder):
+        elif embedder := self._models.embedder(
+            replace(settings, embedder=name or settings.embedder)
+        ):
             vector = embedder.query(question)
         else:
             return None

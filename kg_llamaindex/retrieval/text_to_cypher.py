@@ -24,7 +24,7 @@ def answer_with_cypher(
     messages: list[Message] = [("system", _INSTRUCTIONS.format(schema=schema)), ("user", question)]
 
     def write() -> str:
-        text = ask(Request(tuple(messages), max_tokens=400), lambda reply: reply.after_reasoning)
+        text = ask(Request(tuple(messages), max_tokens=400), lambda reply: reply.text)
         return (found[1] if (found := _FENCED.search(text)) else text).strip()
 
     query = write()

@@ -32,7 +32,7 @@ def test_confidence_is_the_share_of_yes_and_only_allowed_pairs_are_asked(server)
     assert [(edge["type"], edge["confidence"]) for edge in rows(index, "edge")] == [
         ("FOUNDED", 0.8)
     ]
-    assert [body["max_tokens"] for body in server.requests[1:]] == [1]
+    assert [body["logprobs"] for body in server.requests[1:]] == [True]
     assert [row["name"] for row in rows(index, "entity")] == ["Ada Lund", "Norvik"]
 
 

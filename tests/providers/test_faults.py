@@ -168,7 +168,8 @@ def test_the_dry_run_matches_the_real_run_and_sends_and_stores_nothing(server):
     assert (estimate.chunks, estimate.calls, estimate.cached) == (61, usage.calls, usage.cached)
     assert estimate.input_tokens == pytest.approx(usage.input_tokens, rel=0.1)
     assert usage.input_tokens == sum(map(count_tokens, server.prompts))
-    assert usage.cost == pytest.approx((usage.input_tokens * 0.15 + 60 * 7 * 0.6) / 1e6)
+    dollars = usage.input_tokens * 0.15 + 60 * 7 * 0.6 + usage.embedding_tokens * 0.02
+    assert (usage.cost, usage.embedding_tokens > 0) == (pytest.approx(dollars / 1e6), True)
     assert index.estimate(documents(**TEXTS)).calls == 0
 
 

@@ -10,6 +10,7 @@ from kg_llamaindex.providers.usage import count_tokens
 from kg_llamaindex.retrieval.answering import NO_SUPPORT
 from tests.support.graphs import built, new_index
 from tests.support.script import ScriptedLLM, reader
+from tests.support.server import Completion
 
 TEXT = "Rain fell.\n\nAda Lund founded Norvik.[9] Norvik is based in Bergen."
 
@@ -28,7 +29,7 @@ def answer(index, script, question="Who founded Norvik?", **options):
 @pytest.mark.parametrize("streaming", [False, True])
 def test_citations_resolve_to_document_page_and_quote_and_false_ones_are_removed(index, streaming):
     response = answer(
-        index, "<think>[1]</think>It is in Bergen [3, 44]. Ada did [2] [9].", streaming=streaming
+        index, "<think>[1]</think>It is in Bergen ⟦3, 44⟧. Ada did ⟦2⟧ ⟦9⟧.", streaming=streaming
     )
     assert str(response) == "It is in Bergen [1]. Ada did [2]."
     citations = response.metadata["citations"]
@@ -39,7 +40,7 @@ def test_citations_resolve_to_document_page_and_quote_and_false_ones_are_removed
 
 
 def test_an_answer_streams_asynchronously_from_a_server(index, server):
-    server.script = "Ada Lund did [2]."
+    server.script = "Answer: It was Ada Lund, as the sources say ⟦2⟧."
 
     async def run():
         response = await index.as_query_engine("openai:any", streaming=True).aquery(
@@ -50,7 +51,7 @@ def test_an_answer_streams_asynchronously_from_a_server(index, server):
     pieces, metadata = asyncio.run(run())
     assert (len(pieces) > 1, "".join(pieces), metadata["supported"]) == (
         True,
-        "Ada Lund did [1].",
+        "It was Ada Lund, as the sources say [1].",
         True,
     )
 
@@ -109,7 +110,7 @@ def test_summaries_are_made_on_demand_kept_and_dropped_when_a_member_changes(sto
 
 @pytest.mark.parametrize("streaming", [False, True])
 def test_markers_are_read_in_any_style_and_a_year_is_not_one(index, streaming):
-    said = "No answer was filed in Orr [2019] UKSC 5 [Source 3], nor [^8] later [ 2,  9 and 3 ]."
+    said = "No answer was filed in Orr [2019] UKSC 5 ⟦Source 3⟧, nor ⟦^8⟧ later ⟦ 2,  9 and 3 ⟧."
     response = answer(index, said, streaming=streaming)
     assert str(response) == "No answer was filed in Orr [2019] UKSC 5 [1], nor later [2][1]."
     assert response.metadata["removed_citations"] == [8, 9]
@@ -130,3 +131,41 @@ def test_only_stored_text_is_cited_whatever_a_postprocessor_does(index):
 def test_a_sentence_larger_than_the_window_is_cut_to_fit():
     engine = built(d="天气很好" * 200 + "王伟创立了华星").as_query_engine(ScriptedLLM(window=400))
     assert "王伟创立了华星" in engine.query("谁创立了华星").metadata["citations"][0].text
+
+
+CODE = "The port is in argv[2], and the gain lies in [0, 100] [2]."
+
+
+@pytest.mark.parametrize("streaming", [False, True])
+@pytest.mark.parametrize(
+    ("said", "printed"),
+    [
+        (f"{CODE} ⟦1⟧", f"{CODE} [1]"),
+        (CODE, f"{CODE} [1]"),
+        ("Take [1, 2]. That is the gain ⟦2⟧.", "Take [1, 2]. That is the gain [1]."),
+        ("It is rows[0] and x[7] [2].", "It is rows[0] and x[7] [1]."),
+        ("Hm ⟦2⟧, so the port it is, I would say.\n</think>\n\nargv[2] ⟦1⟧", "argv[2] [1]"),
+    ],
+)
+def test_square_brackets_are_content_and_thoughts_are_not(said, printed, streaming):
+    index, llm = built(d=f"{CODE} Mind the port."), ScriptedLLM(script=said)
+    assert str(index.as_query_engine(llm, streaming=streaming).query("Which port?")) == printed
+    assert f"⟦1⟧ {CODE}" in llm.prompts[0]
+
+
+@pytest.mark.parametrize("streaming", [False, True])
+def test_a_source_may_hold_our_marks_or_a_closing_tag(streaming):
+    text = "Norvik writes ⟦1⟧ before the </think> tag."
+    response = answer(built(d=text), f"{text} ⟪1⟫", streaming=streaming)
+    assert str(response) == f"{text} [1]"
+
+
+@pytest.mark.parametrize(
+    ("finish", "streaming", "why"),
+    [("length", False, "token limit"), ("length", True, "token limit"), (None, True, "broke off")],
+)
+def test_an_answer_that_is_not_whole_says_so(index, server, caplog, finish, streaming, why):
+    server.script = Completion("Ada Lund ⟦2⟧ and", finish)
+    response = index.as_query_engine("openai:any", streaming=streaming).query("Who founded Norvik?")
+    assert (str(response), response.metadata["truncated"]) == ("Ada Lund [1] and", True)
+    assert why in caplog.text

@@ -47,7 +47,7 @@ def reply(entities, relations):
 def reader(prompt):
     """Answer an extraction prompt, or a question with its first source."""
     if "Question:" in prompt:
-        return f"{re.search(r'^.1. (.*)$', prompt, re.MULTILINE)[1]} [1]"
+        return f"{re.search(r'^.1. (.*)$', prompt, re.MULTILINE)[1]} ⟦1⟧"
     ids, relations = {}, []
     for number, source, verb, target in _STATEMENT.findall(prompt):
         source_type, kind, target_type = VERBS[verb]

@@ -17,6 +17,7 @@ class Completion:
     refusal: str | None = None
     logprobs: dict | None = None
     prompt_tokens: int | None = None
+    thought: str | None = None
 
 
 @dataclass
@@ -43,7 +44,8 @@ class Server(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.script = reader
-        self.refuse = lambda body: None
+        self.refuse = self.refuse_inputs = lambda body: None
+        self.models, self.keys = ["text-embedding-3-small"], []
         self.count_tokens = lambda prompt: len(prompt) // 4
         self.requests, self.embedded = [], []
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
@@ -64,10 +66,16 @@ class _Handler(BaseHTTPRequestHandler):
     def log_message(self, *arguments):
         pass
 
+    def do_GET(self):
+        self._send(200, json.dumps({"data": [{"id": name} for name in self.server.models]}))
+
     def do_POST(self):
+        self.server.keys.append(self.headers["Authorization"])
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         if self.path.endswith("/embeddings"):
             texts = body["input"]
+            if fault := self.server.refuse_inputs(texts):
+                return self._send(fault.status, json.dumps({"error": {"message": fault.message}}))
             self.server.embedded += texts
             rows = [{"index": i, "embedding": word_vector(text)} for i, text in enumerate(texts)]
             return self._send(200, json.dumps({"data": rows, "model": body["model"]}))
@@ -93,9 +101,12 @@ class _Handler(BaseHTTPRequestHandler):
         if body.get("stream"):
             deltas = ({"role": "assistant", "content": letter} for letter in answer.text)
             events = (json.dumps(head | {"choices": [{"index": 0, "delta": d}]}) for d in deltas)
-            text = "".join(f"data: {event}\n\n" for event in (*events, "[DONE]"))
+            end = {"index": 0, "delta": {}, "finish_reason": answer.finish}
+            last = (json.dumps(head | {"choices": [end]}), "[DONE]") if answer.finish else ()
+            text = "".join(f"data: {event}\n\n" for event in (*events, *last))
             return self._send(200, text, {"Content-Type": "text/event-stream"})
         message = {"role": "assistant", "content": answer.text, "refusal": answer.refusal}
+        message["reasoning_content"] = answer.thought
         choice = {"index": 0, "message": message, "finish_reason": answer.finish}
         if answer.logprobs:
             top = [{"token": t, "logprob": p, "bytes": []} for t, p in answer.logprobs.items()]

@@ -1,5 +1,6 @@
-"""A sentence-embedding model in ONNX form, with mean pooling."""
+"""A sentence-embedding model in ONNX form."""
 
+import json
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -10,19 +11,50 @@ from llama_index.core.base.embeddings.base import BaseEmbedding
 from tokenizers import Tokenizer
 
 from kg_llamaindex.errors import ModelError
+from kg_llamaindex.providers.families import Family, Pooling
 from kg_llamaindex.providers.local import hub
 
 MAX_TOKENS = 256
 """The length that MiniLM was trained on. Keyword search covers the rest of a chunk."""
 
 _FILES = ("onnx/model.onnx", "tokenizer.json")
+_DECLARATIONS = ("1_Pooling/config.json", "config_sentence_transformers.json")
+_POOLINGS: dict[str, Pooling] = {
+    "mean": "mean",
+    "mean_tokens": "mean",
+    "cls": "cls",
+    "cls_token": "cls",
+}
 
 
 class LocalEmbedding(BaseEmbedding):
     """Loads on first use, from a hub repository or a folder laid out like one."""
 
+    pooling: Pooling = "mean"
+
     def __init__(self, model: str) -> None:
         super().__init__(model_name=f"local:{model}", embed_batch_size=256)
+
+    def declared_family(self) -> Family:
+        """Return what the model's sentence-transformers files say, where it has them."""
+        model = self.model_name.removeprefix("local:")
+        pooling, settings = (_declared(model, name) for name in _DECLARATIONS)
+        modes = {
+            key.removeprefix("pooling_mode_") for key, is_on in pooling.items() if is_on is True
+        }
+        modes = (
+            {pooling["pooling_mode"]} if "pooling_mode" in pooling else modes - {"include_prompt"}
+        )
+        kinds = {_POOLINGS.get(mode) for mode in modes} or {"mean"}
+        if len(kinds) > 1 or not (kind := kinds.pop()):
+            raise ModelError(
+                f"{model} pools by {' and '.join(sorted(modes))}, which the local embedder cannot "
+                "do. Choose another model, or serve it and name it as compatible:MODEL@URL."
+            )
+        prompts = settings.get("prompts") or {}
+        return Family(
+            prompts.get("query", ""), prompts.get("document") or prompts.get("passage", ""), kind
+        )
 
     def _get_text_embeddings(self, texts: list[str]) -> list[list[float]]:
         session, tokenizer = _load(self.model_name.removeprefix("local:"))
@@ -36,7 +68,8 @@ class LocalEmbedding(BaseEmbedding):
             ids = np.array([encoded[position].ids for position in positions], dtype=np.int64)
             given = {"input_ids": ids, "attention_mask": np.ones_like(ids)}
             inputs = {i.name: given.get(i.name, np.zeros_like(ids)) for i in session.get_inputs()}
-            means = session.run(None, inputs)[0].mean(axis=1)
+            tokens = session.run(None, inputs)[0]
+            means = tokens.mean(axis=1) if self.pooling == "mean" else tokens[:, 0]
             means /= np.linalg.norm(means, axis=1, keepdims=True)
             for position, mean in zip(positions, means.tolist(), strict=True):
                 vectors[position] = mean
@@ -50,6 +83,16 @@ class LocalEmbedding(BaseEmbedding):
 
     async def _aget_query_embedding(self, query: str) -> list[float]:
         return self._get_text_embedding(query)
+
+
+def _declared(model: str, name: str) -> dict[str, Any]:
+    folder, file = Path(model).expanduser(), None
+    if folder.is_dir():
+        file = folder / name
+    elif not (file := hub.cached(model, name)) and not hub.cached(model, _FILES[0]):
+        # Fetched before the weights, so that a later run knows without asking.
+        file = hub.fetch(model, [name])[0] if name in hub.list_files(model) else None
+    return dict(json.loads(file.read_bytes())) if file and file.is_file() else {}
 
 
 @cache

@@ -31,12 +31,12 @@ class LocalLLM(CompatibleLLM):
 
     is_local: bool = True
 
-    def __init__(self, model: str) -> None:
+    def __init__(self, model: str, timeout: float) -> None:
         super().__init__(
             model=model,
             api_key="set-on-first-use",
             temperature=0,
-            timeout=3600,
+            timeout=timeout,
             max_retries=0,
             context_window=CONTEXT_WINDOW,
         )
@@ -46,7 +46,7 @@ class LocalLLM(CompatibleLLM):
         """Whether it can be used with no download."""
         return is_ready(self.model)
 
-    def count_tokens(self, text: str) -> int:
+    def count_own_tokens(self, text: str) -> int:
         """Count with the model's own tokenizer, if that is on this machine."""
         tokenizer = _tokenizer(self.model)
         return len(tokenizer.encode(text)) if tokenizer else count_tokens(text)

@@ -1,0 +1,1 @@
+"""What is particular to each provider of models: one class for each."""
