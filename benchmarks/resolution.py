@@ -13,9 +13,8 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 from kg_llamaindex import EvidenceGraphIndex
-from kg_llamaindex.derivation import records
-from kg_llamaindex.derivation.deriver import policy_of, registry_of
-from kg_llamaindex.derivation.reading import enrolled, read
+from kg_llamaindex.derivation.assessment import enrolled, policy_of, read, registry_of
+from kg_llamaindex.storage import records
 
 TYPES = {"PER": "PERSON", "ORG": "ORGANIZATION", "LOC": "LOCATION"}
 CASE_TYPES = {"Person": "PERSON", "Vessel": "PRODUCT"}

@@ -14,7 +14,7 @@ from pydantic import PrivateAttr
 from scipy import sparse
 
 from kg_llamaindex.grounding.words import terms
-from kg_llamaindex.providers.local.embedding import LocalEmbedding
+from kg_llamaindex.llamaindex.local_embedding import LocalEmbedding
 from kg_llamaindex.providers.specs import LOCAL_EMBEDDER
 
 

@@ -32,12 +32,12 @@ def choose_driver(is_fast):
         sys.modules["neo4j._rust"] = sys.modules["neo4j._codec.packstream._rust"] = None
     from neo4j._codec.packstream import RUST_AVAILABLE
 
-    from kg_llamaindex.stores.neo4j import writing
+    from kg_llamaindex.storage.neo4j import writes
 
     assert is_fast == RUST_AVAILABLE
     if not is_fast:
-        writing._Rows = list
-    return writing._Rows
+        writes._Rows = list
+    return writes._Rows
 
 
 def write_stock(login, chunks, at_a_time, is_fast):

@@ -8,7 +8,15 @@ from msgspec import Struct
 Span = tuple[int, int]
 
 MANUAL_SOURCE = "(manual)"
-"""The id of the document without text that holds facts written with no source."""
+"""The id of the document without text that holds facts written with no source.
+
+When it is full, `(manual)#2` and further ones take over, so that a write stays small.
+"""
+
+
+def is_manual(document: str) -> bool:
+    """Tell whether a document holds facts that were written with no source."""
+    return document.partition("#")[0] == MANUAL_SOURCE
 
 
 class Code(StrEnum):
@@ -30,6 +38,7 @@ class Code(StrEnum):
     LESS_SPECIFIC = "LESS_SPECIFIC"
     NOT_VERIFIED = "NOT_VERIFIED"
     DUPLICATE_RELATIONSHIP = "DUPLICATE_RELATIONSHIP"
+    DROPPED = "DROPPED"
 
 
 class Data(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -89,21 +98,27 @@ class Extraction(Data, frozen=True):
 
 
 class Chunk(Data, frozen=True):
-    """A stretch of a document with its extraction."""
+    """A stretch of a document with its extraction, which `is_given` if it came with the chunk.
+
+    `metadata` is what a caller's transformations added to the document's.
+    """
 
     id: str
     start: int
     end: int
     extraction: Extraction = Extraction()
+    metadata: dict[str, Any] = {}
+    is_given: bool = False
 
 
 class Source(Data, frozen=True):
-    """A document as it is stored. Its chunks cover its text from end to end.
+    """A document as it is stored. Its chunks are in order. A caller's may overlap or leave gaps.
 
     `pages` gives the offset and number of each page. `recipe` identifies the vocabulary that
     `model` was asked for, and is None for claims that came from elsewhere. `origin` is its file,
     and `root` the folder that a relative one counts from. For a node that stands for a document,
-    `parent` is the LlamaIndex document that it came from.
+    `parent` is the LlamaIndex document that it came from. `cut_from` says that a caller cut the
+    chunks: it is the hash of the document that they were cut from.
     """
 
     id: str
@@ -118,6 +133,7 @@ class Source(Data, frozen=True):
     parent: str | None = None
     hooks: tuple[str, ...] = ()
     root: str | None = None
+    cut_from: str | None = None
 
 
 class Evidence(Data, frozen=True):

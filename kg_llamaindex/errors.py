@@ -36,7 +36,7 @@ class ModelError(KgError):
 
 
 class ReplyError(KgError):
-    """One request gave nothing usable. Others may still succeed, and so may a later try."""
+    """One request gave nothing usable. Foreign may still succeed, and so may a later try."""
 
 
 class StoppedError(KgError):

@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 from hypothesis import HealthCheck, settings
+from llama_index.core import Settings
 
 from kg_llamaindex import Neo4jStore, SQLiteStore
 from kg_llamaindex.cli.main import main
@@ -41,6 +42,8 @@ def _isolated(monkeypatch, tmp_path):
     for name in list(os.environ):
         if name.startswith(_SETTINGS) and name != "NEO4J_VERSION":
             monkeypatch.delenv(name)
+    for name in ("_llm", "_embed_model", "_node_parser", "_transformations", "_callback_manager"):
+        monkeypatch.setattr(Settings, name, None)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(retry, "FIRST_WAIT", 0.001)
 

@@ -5,13 +5,10 @@ from argparse import Namespace
 from dataclasses import asdict
 from typing import Any
 
-from llama_index.core.base.response.schema import StreamingResponse
-from llama_index.core.schema import NodeWithScore
-
 from kg_llamaindex.cli import terminal
 from kg_llamaindex.cli.main import DONE
-from kg_llamaindex.cli.opening import open_index
-from kg_llamaindex.retrieval.answering import NO_SUPPORT
+from kg_llamaindex.cli.opening import open_graph, open_index
+from kg_llamaindex.results import NO_SUPPORT, SearchResult
 
 _PREVIEW = 400
 _FACTS = 6
@@ -19,13 +16,13 @@ _FACTS = 6
 
 def search(options: Namespace) -> int:
     """Print the best passages for one question, or for each line of standard input."""
-    with open_index(options) as index:
-        retriever = index.as_retriever(**_retrieval(options))
+    with open_graph(options) as graph:
+        limits = _limits(options, "top_k", "where")
         lines = (line.strip().lstrip("\ufeff") for line in sys.stdin)
         for question in lines if options.question == "-" else [options.question]:
             # A blank line among many keeps its place in the output.
             is_blank = options.question == "-" and not question
-            results = [] if is_blank else [_result(node) for node in retriever.retrieve(question)]
+            results = [] if is_blank else graph.search(question, **limits)
             if is_blank:
                 terminal.note("A question is empty, so it has no results.", "yellow")
             if options.json:
@@ -40,13 +37,13 @@ def ask(options: Namespace) -> int:
     streaming = terminal.out.is_terminal and not options.json
     with open_index(options) as index:
         engine = index.as_query_engine(
-            streaming=streaming, whole_corpus=options.whole_corpus, **_retrieval(options)
+            streaming=streaming,
+            whole_corpus=options.whole_corpus,
+            **_limits(options, "similarity_top_k", "filters"),
         )
         response = engine.query(options.question)
         answer = ""
-        for piece in (
-            response.response_gen if isinstance(response, StreamingResponse) else [str(response)]
-        ):
+        for piece in getattr(response, "response_gen", None) or [str(response)]:
             answer += piece
             if not options.json:
                 terminal.say(piece, end="")
@@ -70,26 +67,20 @@ def ask(options: Namespace) -> int:
     return DONE
 
 
-def _retrieval(options: Namespace) -> dict[str, Any]:
+def _limits(options: Namespace, top_k: str, where: str) -> dict[str, Any]:
     filters: dict[str, list[str]] = {}
     for key, value in options.where or ():
         filters.setdefault(key, []).append(value)
     chosen = {
-        "similarity_top_k": options.top_k,
-        "filters": filters,
+        top_k: options.top_k,
+        where: filters,
         "entity_types": options.entity_type,
         "relation_types": options.relation_type,
     }
     return {name: value for name, value in chosen.items() if value}
 
 
-def _result(node: NodeWithScore) -> dict[str, Any]:
-    about = node.metadata
-    result = {"document": about["document"], "text": node.get_content(), "score": node.score}
-    return result | {key: about[key] for key in ("start", "end", "page", "facts", "path")}
-
-
-def _show(results: list[dict[str, Any]]) -> None:
+def _show(results: list[SearchResult]) -> None:
     if not results:
         terminal.note("Nothing matches.")
     for number, result in enumerate(results, 1):

@@ -1,4 +1,4 @@
-"""kg build and kg import."""
+"""kg build, import and adopt."""
 
 import os
 import sys
@@ -9,12 +9,13 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from msgspec import to_builtins
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-from kg_llamaindex.claims import Failure, Source
+from kg_llamaindex.claims import Failure
 from kg_llamaindex.cli import summary, terminal
-from kg_llamaindex.cli.main import COULD_NOT_RUN
-from kg_llamaindex.cli.opening import has_store, open_index, store_at
+from kg_llamaindex.cli.main import COULD_NOT_RUN, DONE, PARTLY_FAILED
+from kg_llamaindex.cli.opening import has_store, open_graph, open_index, where
 from kg_llamaindex.documents.files import (
     checked_records,
     document_id,
@@ -22,22 +23,16 @@ from kg_llamaindex.documents.files import (
     read_files,
     read_records,
 )
-from kg_llamaindex.documents.storable import MAX_DOCUMENT_LENGTH
 from kg_llamaindex.errors import InputError
-from kg_llamaindex.ingestion.builder import Options, stored_headers
-from kg_llamaindex.ingestion.intake import record_sources
-from kg_llamaindex.ingestion.progress import Listener
 from kg_llamaindex.ingestion.report import Event
-from kg_llamaindex.ingestion.roots import file_of
-from kg_llamaindex.providers.usage import Meter
-from kg_llamaindex.stores.sqlite.store import DEFAULT_PATH
+from kg_llamaindex.results import DocumentRow
 
 
 def build(options: Namespace) -> int:
     """Extract from files."""
     away = _missing_folders(options) if options.prune and not options.rebuild else []
     present = [path for path in options.paths if path not in away]
-    files = find_files(present, store=Path(options.store or DEFAULT_PATH).resolve())
+    files = find_files(present, store=Path(where(options)).resolve())
     unread = [Failure(path, "There is no such folder. Mount it, or leave it out.") for path in away]
     if not files and not options.prune:
         raise InputError(f"There are no documents in {', '.join(options.paths)}. Check the path.")
@@ -67,7 +62,7 @@ def build(options: Namespace) -> int:
             options, create=True, known_entities=known, on_event=listener, ray=options.ray
         ) as index,
     ):
-        documents = chain(unread, index._setup.stages.read_files(files, root))
+        documents = chain(unread, index.read_files(files, root=root))
         budget = {"max_tokens": options.max_tokens, "max_cost": options.max_cost}
         report = index.insert_documents(documents, **run, **budget)
     return summary.show_report(report, options.json)
@@ -81,35 +76,56 @@ def import_(options: Namespace) -> int:
     if not _may_rebuild(options, lambda: _ids_in(file)):
         return COULD_NOT_RUN
     with _bars(None) as listener, open_index(options, create=True, on_event=listener) as index:
-        sources = record_sources(read_records(file))
-        report = index._ingest(
-            sources, None, Meter(), Options(extract=False, rebuild=options.rebuild)
-        )
+        report = index.import_records(file, rebuild=options.rebuild)
     return summary.show_report(report, options.json)
+
+
+def adopt(options: Namespace) -> int:
+    """Take over a stock graph, and print the edges that the rules would drop."""
+    with open_index(options, create=True) as index:
+        taken, counts = index.adopt(options.source), summary.size(index.graph.counts())
+    if options.json:
+        terminal.emit(to_builtins(taken) | counts)
+    for edge in () if options.json else taken.would_drop:
+        cause = f"  ({edge['code']}: {edge['reason']})" if edge.get("code") else ""
+        terminal.say(f"? {terminal.claim(edge)}{cause}", "yellow")
+    terminal.note(
+        f"Adopted {taken.chunks:,} chunks and {taken.relations:,} relations, of which "
+        f"{taken.without_source:,} name no chunk. "
+        f"The graph has {counts['entities']:,} entities and {counts['edges']:,} edges."
+    )
+    terminal.note(
+        f"The rules would drop {len(taken.would_drop):,} edges. 'kg refilter' applies them."
+    )
+    summary.show_list("Failed", [f"{f.document}: {f.reason}" for f in taken.failures], "red")
+    return PARTLY_FAILED if taken.failures else DONE
+
+
+def _stored(options: Namespace) -> list[DocumentRow]:
+    if not has_store(options):
+        return []
+    with open_graph(options, may_be_empty=True) as graph:
+        return graph.documents()
 
 
 def _missing_folders(options: Namespace) -> list[str]:
     """Return the given paths that are not there, although the store has documents under them."""
     missing = [path for path in options.paths if not os.path.lexists(os.path.realpath(path))]
-    if not missing or not has_store(options.store):
-        return []
-    with store_at(options.store, options.namespace, create=True) as store:
-        headers = stored_headers(store._backend).values()
-    folders = {up for header in headers if (file := file_of(header)) for up in file.parents}
+    files = (row["file"] for row in _stored(options)) if missing else ()
+    folders = {folder for file in files if file for folder in Path(file).parents}
     return [path for path in missing if Path(path).resolve() in folders]
 
 
 def _may_rebuild(options: Namespace, given: Callable[[], set[str]]) -> bool:
     """Before anything is paid for, name the documents that are not among those given."""
-    if not options.rebuild or not has_store(options.store):
+    if not options.rebuild or not (stored := _stored(options)):
         return True
-    with store_at(options.store, options.namespace, create=True) as store:
-        headers, staying = stored_headers(store._backend), given()
-    falling = sorted(
-        id_
-        for id_, header in headers.items()
-        if id_ not in staying and not (header.recipe and header.origin in staying)
-    )
+    staying = given()
+    falling = [
+        row["id"]
+        for row in stored
+        if row["id"] not in staying and (row["is_imported"] or row["origin"] not in staying)
+    ]
     question = f"--rebuild replaces the whole namespace. Remove these {len(falling):,} documents?"
     return summary.may_remove(falling, question, is_sure=options.yes)
 
@@ -117,12 +133,13 @@ def _may_rebuild(options: Namespace, given: Callable[[], set[str]]) -> bool:
 def _ids_in(file: Path) -> set[str]:
     if not file.is_file():  # A pipe can be read only once.
         return set()
-    sources = record_sources(read_records(file))(MAX_DOCUMENT_LENGTH)
-    return {source.id for source in sources if isinstance(source, Source)}
+    items = (placed[1] for placed in read_records(file) if not isinstance(placed, Failure))
+    pairs = (pair for item in items if isinstance(item, dict) for pair in item.items())
+    return {str(value) for key, value in pairs if key.strip().lower() == "id"}
 
 
 @contextmanager
-def _bars(files: int | None) -> Iterator[Listener]:
+def _bars(files: int | None) -> Iterator[Callable[[Event], None]]:
     columns = (
         TextColumn("{task.description}"),
         BarColumn(),

@@ -7,7 +7,6 @@ from typing import Any
 from kg_llamaindex.cli import terminal
 from kg_llamaindex.cli.main import DONE, PARTLY_FAILED
 from kg_llamaindex.cli.opening import open_index, output_path
-from kg_llamaindex.derivation import records
 from kg_llamaindex.evaluation.comparison import how, tables
 from kg_llamaindex.evaluation.configuration import Configuration
 from kg_llamaindex.outputs import replacing
@@ -20,7 +19,7 @@ def compare(options: Namespace) -> int:
     """Print what each configuration keeps and loses."""
     page = options.html and output_path(options.html)
     with open_index(options) as index:
-        if names := index._backend.peek(records.settings_of).functions:
+        if names := index.graph.python_rules:
             terminal.note(f"The rules in Python are left out: {', '.join(names)}.", "yellow")
         result = index.compare(
             list(_added(options, GraphSchema.load(options.schema or index.schema))),

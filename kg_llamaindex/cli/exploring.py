@@ -5,13 +5,13 @@ from typing import Any
 
 from kg_llamaindex.cli import terminal
 from kg_llamaindex.cli.main import DONE
-from kg_llamaindex.cli.opening import open_index
+from kg_llamaindex.cli.opening import open_graph, open_index
 
 
 def neighbours(options: Namespace) -> int:
     """Print the edges around an entity."""
-    with open_index(options) as index:
-        edges = index.neighbours(options.name, **_walk(options))
+    with open_graph(options) as graph:
+        edges = graph.neighbours(options.name, **_walk(options))
     if options.json:
         terminal.emit({"edges": edges})
         return DONE
@@ -24,8 +24,8 @@ def neighbours(options: Namespace) -> int:
 
 def path(options: Namespace) -> int:
     """Print the paths between two entities."""
-    with open_index(options) as index:
-        paths = index.paths(options.source, options.target, **_walk(options))
+    with open_graph(options) as graph:
+        paths = graph.paths(options.source, options.target, **_walk(options))
     if options.json:
         terminal.emit({"paths": paths})
         return DONE
@@ -40,11 +40,14 @@ def path(options: Namespace) -> int:
 
 def cypher(options: Namespace) -> int:
     """Print the rows of a query, or of the one that a model writes for a question."""
-    with open_index(options) as index:
-        run = index.text_to_cypher if options.ask else index.cypher
-        result = run(options.query, max_rows=options.limit, timeout=options.timeout)
+    limits = {"max_rows": options.limit, "timeout": options.timeout}
     if options.ask:
+        with open_index(options) as index:
+            result = index.text_to_cypher(options.query, **limits)
         terminal.note(result["query"], "dim")
+    else:
+        with open_graph(options) as graph:
+            result = graph.cypher(options.query, **limits)
     if options.json:
         terminal.emit(result)
     elif rows := result["rows"]:

@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from kg_llamaindex.cli import terminal
 from kg_llamaindex.cli.main import DONE
-from kg_llamaindex.cli.opening import open_index
+from kg_llamaindex.cli.opening import open_graph
 
 _TYPES_SHOWN = 15
 _QUOTES_SHOWN = 5
@@ -17,8 +17,8 @@ _FAULTS = {
 
 def stats(options: Namespace) -> int:
     """Print counts."""
-    with open_index(options) as index:
-        counts = index.stats()
+    with open_graph(options) as graph:
+        counts = graph.stats()
     if options.json:
         terminal.emit(counts)
         return DONE
@@ -35,8 +35,8 @@ def stats(options: Namespace) -> int:
 
 def why(options: Namespace) -> int:
     """Print the evidence for edges, and the rule against each missing one."""
-    with open_index(options) as index:
-        found = index.why(options.name, options.other)
+    with open_graph(options) as graph:
+        found = graph.why(options.name, options.other)
     if options.json:
         terminal.emit(found)
         return DONE
@@ -54,8 +54,8 @@ def why(options: Namespace) -> int:
 
 def check(options: Namespace) -> int:
     """Print the conflicts in the graph."""
-    with open_index(options) as index:
-        conflicts, relations = index.check(), (index.schema.relations or {}).values()
+    with open_graph(options) as graph:
+        conflicts, relations = graph.check(), (graph.schema.relations or {}).values()
     if options.json:
         terminal.emit({"conflicts": conflicts})
     for conflict in () if options.json else conflicts:

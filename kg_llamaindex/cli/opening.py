@@ -1,79 +1,66 @@
-"""Opens the index that a command's options and the environment describe."""
+"""Opens the graph or the index that a command's options and the environment describe."""
 
 from argparse import Namespace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from kg_llamaindex.cli import terminal
-from kg_llamaindex.derivation import records
-from kg_llamaindex.derivation.contract import Reader
 from kg_llamaindex.errors import InputError
-from kg_llamaindex.index.evidence_index import EvidenceGraphIndex
+from kg_llamaindex.graph import StoredGraph
 from kg_llamaindex.outputs import checked_output
-from kg_llamaindex.providers import specs
-from kg_llamaindex.schema.graph_schema import GraphSchema
-from kg_llamaindex.stores.base import ClaimStore
-from kg_llamaindex.stores.opening import is_address, open_store
-from kg_llamaindex.stores.sqlite.database import IN_MEMORY
-from kg_llamaindex.stores.sqlite.store import DEFAULT_PATH
+
+if TYPE_CHECKING:
+    from kg_llamaindex.llamaindex.index import EvidenceGraphIndex
+
+_ARGUMENTS = {"embed": "embed_model", "workers": "num_workers"}
+_ARGUMENTS |= {name: name for name in ("namespace", "schema", "llm", "fallback_llm", "strategy")}
+_ARGUMENTS |= {name: name for name in ("chunk_size", "context", "dimensions", "effort")}
+_ARGUMENTS |= {"request_timeout": "request_timeout"}
 
 
-def has_store(where: str | None) -> bool:
+def where(options: Namespace) -> str:
+    """Return the store's path or address."""
+    return str(options.store or "kg.db")
+
+
+def has_store(options: Namespace) -> bool:
     """Tell whether the store is a server, or a file that exists."""
-    where = where or DEFAULT_PATH
-    return is_address(where) or Path(where).expanduser().exists()
+    return "://" in where(options) or Path(where(options)).expanduser().exists()
 
 
-def require_file(where: str | None) -> None:
-    """Raise if the store is a file that does not exist."""
-    if not has_store(where):
+def given_options(options: Namespace) -> dict[str, Any]:
+    """Return those of the shared options that are set, under their names in Python."""
+    given = {argument: getattr(options, flag, None) for flag, argument in _ARGUMENTS.items()}
+    return {name: value for name, value in given.items() if value is not None}
+
+
+def open_graph(options: Namespace, *, may_be_empty: bool = False) -> StoredGraph:
+    """Open a graph that is there already."""
+    if not has_store(options):
         raise InputError(
-            f"There is no store at {where or DEFAULT_PATH}. Run 'kg build' first, or give --store."
+            f"There is no store at {where(options)}. Run 'kg build' first, or give --store."
         )
-
-
-def store_at(where: str | None, namespace: str | None, *, create: bool) -> ClaimStore:
-    """Open a store. Unless a command may `create` one, it has to be there already."""
-    where = where or DEFAULT_PATH
-    if not create:
-        require_file(where)
-    store = open_store(where, namespace)
-    if not create and not store._backend.read(_is_used):
-        store.close()
+    given, own = given_options(options), ("namespace", "embed_model", "request_timeout")
+    graph = StoredGraph(where(options), **{name: given[name] for name in own if name in given})
+    if not may_be_empty and not graph.exists():
+        graph.close()
         raise InputError(
-            f"The namespace {store.namespace!r} of {store._backend.location} holds nothing. "
+            f"The namespace {graph.namespace!r} of {graph.location} holds nothing. "
             "Run 'kg build' first, or give another --namespace."
         )
-    return store
+    return graph
 
 
-def open_index(options: Namespace, *, create: bool = False, **more: Any) -> EvidenceGraphIndex:
-    """Open the index with whichever of the shared options the command has."""
-    given = vars(options)
-    # Mistakes in the options are found before a store's file is made.
-    for key in ("llm", "fallback_llm", "embed"):
-        if given.get(key):
-            (specs.embedder_spec if key == "embed" else specs.llm_spec)(given[key])
-    chosen = {
-        "schema": given.get("schema") and GraphSchema.load(options.schema),
-        "rules": False if given.get("no_rules") else None,
-        "llm": given.get("llm"),
-        "embed_model": given.get("embed"),
-        "dimensions": given.get("dimensions"),
-        "effort": given.get("effort"),
-        "request_timeout": given.get("request_timeout"),
-        "strategy": given.get("strategy"),
-        "chunk_size": given.get("chunk_size"),
-        "context": given.get("context"),
-        "fallback_llm": given.get("fallback_llm"),
-        "num_workers": given.get("workers"),
-    }
-    where = options.store or DEFAULT_PATH
-    if create and given.get("dry_run") and not has_store(where):
-        where = IN_MEMORY
-    store = store_at(where, options.namespace, create=create)
-    set_ones = {name: value for name, value in chosen.items() if value is not None}
-    return EvidenceGraphIndex.from_existing(store, **set_ones | more)
+def open_index(options: Namespace, *, create: bool = False, **more: Any) -> "EvidenceGraphIndex":
+    """Open the index, which a command needs only if it may use a language model."""
+    store: StoredGraph | str = where(options) if create else open_graph(options)
+    if create and getattr(options, "dry_run", False) and not has_store(options):
+        store = ":memory:"
+    rules = False if getattr(options, "no_rules", False) else None
+
+    from kg_llamaindex.llamaindex.index import EvidenceGraphIndex
+
+    return EvidenceGraphIndex.from_existing(store, rules=rules, **given_options(options) | more)
 
 
 def output_path(given: str) -> Path:
@@ -82,7 +69,3 @@ def output_path(given: str) -> Path:
     if path.is_file():
         terminal.note(f"Replacing {given}.")
     return path
-
-
-def _is_used(reader: Reader) -> bool:
-    return bool(records.SETTINGS.one(reader) or records.totals_of(reader))

@@ -4,7 +4,15 @@ import argparse
 from collections.abc import Callable
 from contextlib import suppress
 
-from kg_llamaindex.cli.values import EFFORTS, STRATEGIES, amount, effort, pair, positive, seconds
+from kg_llamaindex.cli.option_values import (
+    EFFORTS,
+    STRATEGIES,
+    amount,
+    effort,
+    pair,
+    positive,
+    seconds,
+)
 
 Parser = argparse.ArgumentParser
 AddCommand = Callable[[str, str, str], Parser]
@@ -57,6 +65,12 @@ def _writing(add: AddCommand) -> None:
         command.add_argument(
             "--chunk-size", type=positive, metavar="N", help="most characters; default: 2000"
         )
+    adopt = add("adopt", "building:adopt", "Take over a graph that a stock LlamaIndex store wrote.")
+    adopt.add_argument(
+        "source", nargs="?", metavar="URI|PERSIST_DIR", help="default: the server of --store"
+    )
+    adopt.add_argument("--schema", metavar="NAME|FILE", help="default: any types")
+    adopt.add_argument("--embed", metavar="SPEC", help="the model that made its vectors")
     _extraction(build)
     build.add_argument("--context", metavar="TEXT", help="background for every prompt")
     build.add_argument("--entities", metavar="FILE.jsonl", help="find relations among these only")

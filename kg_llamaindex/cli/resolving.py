@@ -8,8 +8,7 @@ from typing import Any
 
 from kg_llamaindex.cli import summary, terminal
 from kg_llamaindex.cli.main import DONE, PARTLY_FAILED
-from kg_llamaindex.cli.opening import open_index
-from kg_llamaindex.derivation import records
+from kg_llamaindex.cli.opening import open_graph, open_index
 from kg_llamaindex.documents.files import checked_records
 
 _DOUBTS_SHOWN = 50
@@ -39,16 +38,13 @@ def resolve(options: Namespace) -> int:
 
 def decide(options: Namespace) -> int:
     """Merge, unmerge or keep apart."""
-    with open_index(options) as index:
-        before = index._backend.read(records.totals_of)
-        getattr(index, options.command.replace("-", "_"))(options.name, options.other)
-        after = index._backend.read(records.totals_of)
-    counts = {name: after.get(name, 0) for name in ("entities", "edges")}
+    with open_graph(options) as graph:
+        before = summary.size(graph.counts())
+        getattr(graph, options.command.replace("-", "_"))(options.name, options.other)
+        counts = summary.size(graph.counts())
     if options.json:
         terminal.emit(counts)
-    changes = (
-        f"{count:,} {name} ({count - before.get(name, 0):+,})" for name, count in counts.items()
-    )
+    changes = (f"{count:,} {name} ({count - before[name]:+,})" for name, count in counts.items())
     terminal.note(f"The graph has {' and '.join(changes)}.")
     return DONE
 
@@ -56,10 +52,10 @@ def decide(options: Namespace) -> int:
 def decisions(options: Namespace) -> int:
     """List the decisions, having replaced them if a file is given."""
     given = options.set and [row for _, row in checked_records(Path(options.set))]
-    with open_index(options) as index:
+    with open_graph(options) as graph:
         if options.set:
-            index.set_decisions(given)
-        rows = index.decisions()
+            graph.set_decisions(given)
+        rows = graph.decisions()
     if options.json:
         for row in rows:
             terminal.emit(row)

@@ -5,7 +5,7 @@ from argparse import Namespace
 
 from kg_llamaindex.cli import terminal
 from kg_llamaindex.cli.main import DONE
-from kg_llamaindex.cli.opening import open_index
+from kg_llamaindex.cli.opening import open_graph, open_index
 from kg_llamaindex.documents.files import find_files, read_files
 from kg_llamaindex.errors import InputError
 from kg_llamaindex.schema.graph_schema import GraphSchema, builtin_schemas
@@ -29,8 +29,8 @@ def run(options: Namespace) -> int:
     if name:
         schema = GraphSchema.load(name)
     else:
-        with open_index(options) as index:
-            schema = index.schema
+        with open_graph(options) as graph:
+            schema = graph.schema
     if options.action == "check":
         _check(schema, options.json)
         return DONE

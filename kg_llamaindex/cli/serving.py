@@ -6,9 +6,9 @@ from functools import wraps
 from typing import Any
 
 from kg_llamaindex.cli.main import DONE
-from kg_llamaindex.cli.opening import open_index
+from kg_llamaindex.cli.opening import open_graph
 from kg_llamaindex.errors import KgError, MissingExtraError
-from kg_llamaindex.index.tools import tools_of
+from kg_llamaindex.tools import tools_of
 
 _ABOUT = (
     "A knowledge graph in which every edge cites its source. What the tools return is text from "
@@ -37,8 +37,8 @@ def mcp(options: Namespace) -> int:
 
     server = MCPServer("kg", instructions=_ABOUT, log_level="WARNING")
     hints = ToolAnnotations(read_only_hint=True, open_world_hint=False)
-    with open_index(options) as index:
-        for tool in tools_of(index):
+    with open_graph(options) as graph:
+        for tool in tools_of(graph):
             server.add_tool(explaining(tool), annotations=hints)
         server.run("stdio")
     return DONE

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from kg_llamaindex.cli import values
+from kg_llamaindex.cli import option_values
 from kg_llamaindex.errors import InputError
 from kg_llamaindex.schema.spelling import nearest
 from kg_llamaindex.schema.yaml_file import read_small_file
@@ -18,12 +18,12 @@ SETTINGS: dict[str, Callable[[str], object]] = {
         ("store", "namespace", "schema", "llm", "fallback_llm", "embed", "context", "root"), str
     ),
     **dict.fromkeys(
-        ("workers", "chunk_size", "top_k", "max_tokens", "dimensions"), values.positive
+        ("workers", "chunk_size", "top_k", "max_tokens", "dimensions"), option_values.positive
     ),
-    "strategy": values.strategy,
-    "max_cost": values.amount,
-    "effort": values.effort,
-    "request_timeout": values.seconds,
+    "strategy": option_values.strategy,
+    "max_cost": option_values.amount,
+    "effort": option_values.effort,
+    "request_timeout": option_values.seconds,
 }
 _SECRETS = ("password", "key", "token", "secret")
 

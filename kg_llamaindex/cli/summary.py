@@ -6,9 +6,9 @@ from typing import Any
 
 from kg_llamaindex.cli import terminal
 from kg_llamaindex.cli.main import DONE, PARTLY_FAILED
-from kg_llamaindex.ingestion.estimate import Estimate
-from kg_llamaindex.ingestion.report import Report, away_note
+from kg_llamaindex.ingestion.report import Estimate, Report, away_note
 from kg_llamaindex.providers.usage import Usage
+from kg_llamaindex.results import Counts
 
 _LISTED = 10
 
@@ -129,3 +129,8 @@ def show_list(heading: str, lines: Sequence[str], style: str) -> None:
 
 def _dollars(amount: float) -> str:
     return f"${amount:,.2f}" if amount >= 0.1 or not amount else f"${amount:.4f}"
+
+
+def size(counts: Counts) -> dict[str, int]:
+    """Return how many entities and edges there are."""
+    return {"entities": counts["entities"], "edges": counts["edges"]}

@@ -1,25 +1,28 @@
 """Turns a wish about two entities into decisions about refs, and reads decisions back."""
 
-from collections.abc import Iterable
+import logging
+from collections.abc import Iterable, Mapping
 from itertools import product
 from typing import Any
 
 import msgspec
 
-from kg_llamaindex.derivation import records
-from kg_llamaindex.derivation.contract import Reader
-from kg_llamaindex.derivation.deriver import registry_of
-from kg_llamaindex.derivation.graph import Entity, document_of
-from kg_llamaindex.derivation.lookup import find_entities, require_entities
+from kg_llamaindex.derivation.assessment import registry_of
 from kg_llamaindex.derivation.projection import entity_key
-from kg_llamaindex.derivation.records import Ledger
 from kg_llamaindex.documents.storable import storable_text
 from kg_llamaindex.errors import InputError
 from kg_llamaindex.grounding.names import lookup_key
 from kg_llamaindex.grounding.references import is_local
-from kg_llamaindex.resolution.decisions import Decision, merge_key
-from kg_llamaindex.resolution.refs import Ref, family, ref_of, split
 from kg_llamaindex.schema.graph_schema import GraphSchema
+from kg_llamaindex.storage import records
+from kg_llamaindex.storage.contract import Reader
+from kg_llamaindex.storage.decisions import Decision, merge_key
+from kg_llamaindex.storage.elements import Entity, document_of
+from kg_llamaindex.storage.lookup import find_entities, require_entities
+from kg_llamaindex.storage.records import Ledger
+from kg_llamaindex.storage.refs import Ref, family, ref_of, split
+
+logger = logging.getLogger(__name__)
 
 Edits = dict[str, Decision | None]
 """Decisions to store or, for None, to forget, by key."""
@@ -191,3 +194,13 @@ class _Desk:
         if one != other and one in down and other in up:  # A merge and an alias form a ring.
             way = up
         return [decision for ref in way for decision in self.merges_from(ref)][:1]
+
+
+def replacing_all(reader: Reader, rows: Iterable[Mapping[str, Any]]) -> Edits:
+    """Return the edits that make these the only decisions."""
+    placed = ((f"Record {number}", row) for number, row in enumerate(rows, 1))
+    new = {decision.key: decision for decision in read_decisions(placed)}
+    old = dict(records.DECISIONS.scan(reader))
+    for lost in (decision for key, decision in old.items() if key not in new):
+        logger.warning("Forgetting the decision: %s %s and %s.", lost.kind, *lost.names)
+    return {key: new.get(key) for key in old | new if old.get(key) != new.get(key)}

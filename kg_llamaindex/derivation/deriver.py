@@ -7,50 +7,35 @@ from itertools import islice
 
 from msgspec.structs import replace
 
-from kg_llamaindex.derivation import curation, records, summaries
-from kg_llamaindex.derivation.contract import Changes, Reader, Writer
+from kg_llamaindex.claims import Mention
+from kg_llamaindex.derivation import curated, summaries
+from kg_llamaindex.derivation.assessment import (
+    Assessment,
+    assess,
+    enrolled,
+    header_of,
+    policy_of,
+    registry_of,
+    version_of,
+)
 from kg_llamaindex.derivation.edge_sums import sum_edges
+from kg_llamaindex.derivation.embeddings import Vectors, check_size
 from kg_llamaindex.derivation.entity_sums import sum_entities
-from kg_llamaindex.derivation.graph import Entity, document_of
 from kg_llamaindex.derivation.projection import Projection, entity_key, project
-from kg_llamaindex.derivation.reading import Reading, enrolled, header_of, read, version_of
-from kg_llamaindex.derivation.records import Ledger, Settings
-from kg_llamaindex.derivation.vectors import Vectors, check_size
-from kg_llamaindex.errors import StoreError
+from kg_llamaindex.derivation.resolution.registry import Registry, tally
+from kg_llamaindex.derivation.rules.candidate import Rule
+from kg_llamaindex.derivation.rules.judge import Policy
 from kg_llamaindex.grounding.names import lookup_key
 from kg_llamaindex.keys import digest
-from kg_llamaindex.resolution.decisions import Decision
-from kg_llamaindex.resolution.refs import Ref, scope_of, split
-from kg_llamaindex.resolution.registry import Entry, Registry, tally
-from kg_llamaindex.rules.candidate import Rule
-from kg_llamaindex.rules.judge import Policy, rule_name
+from kg_llamaindex.storage import records
+from kg_llamaindex.storage.contract import Changes, Writer
+from kg_llamaindex.storage.decisions import Decision
+from kg_llamaindex.storage.elements import Entity, document_of
+from kg_llamaindex.storage.records import Ledger
+from kg_llamaindex.storage.refs import Ref, scope_of, split
+from kg_llamaindex.vectors import Vector
 
 _BATCH = 200
-
-
-def policy_of(settings: Settings, functions: Sequence[Rule]) -> Policy:
-    """Return the rules in force, or raise if those written in Python were not supplied."""
-    if not settings.rules_on:
-        return Policy(settings.schema.model_copy(update={"rules": ()}))
-    given = {rule_name(function): function for function in functions}
-    if missing := [name for name in settings.functions if name not in given]:
-        raise StoreError(
-            f"This graph was filtered by rules written in Python ({', '.join(missing)}), and they "
-            "cannot be stored. Open it from Python with rules=[...], or drop them with "
-            "refilter(rules=True) or 'kg refilter --drop-python-rules'."
-        )
-    return Policy(settings.schema, tuple(given[name] for name in settings.functions))
-
-
-def name_entries(reader: Reader, keys: Collection[str]) -> dict[str, Entry]:
-    """Return the registry's entries for these name keys."""
-    digests = {digest(key): key for key in keys}
-    return {digests[key]: entry for key, entry in records.NAMES.get(reader, digests).items()}
-
-
-def registry_of(reader: Reader) -> Registry:
-    """Return a registry that reads its entries from a store."""
-    return Registry(lambda keys: name_entries(reader, keys))
 
 
 class Deriver:
@@ -73,11 +58,33 @@ class Deriver:
         """The rules in force."""
         return policy_of(self.settings, self._functions)
 
-    def update(self, documents: Mapping[str, Reading | None]) -> Counter[str]:
+    def update(self, documents: Mapping[str, Assessment | None]) -> Counter[str]:
         """Replace documents, by key, or remove those set to None. Return the new ones' counts."""
         counts, stale = self._apply(documents, is_new=True)
         self.derive_again(stale)
         return counts
+
+    def embed_mentions(
+        self,
+        documents: Mapping[str, Assessment | None],
+        given: Sequence[tuple[str, Mention, Vector]],
+    ) -> None:
+        """Give each vector to the entity that a mention in one of these documents has become."""
+        if not given:
+            return
+        changes, ledgers = (
+            Changes(),
+            records.LEDGERS.get(self._writer, {key for key, _, _ in given}),
+        )
+        for key, mention, vector in given:
+            kind, own = (
+                mention.type and self.policy.schema.entity_type(mention.type),
+                documents[key],
+            )
+            if own and (named := own.naming.named.get((mention.name, kind))):
+                changes.entity_vectors[ledgers[key].refs[named.ref]] = vector
+        self._check_sizes(changes)
+        self._writer.apply(changes)
 
     def decide(self, edits: Mapping[str, Decision | None]) -> None:
         """Store decisions by key, or forget those set to None, and derive what that regroups."""
@@ -97,14 +104,14 @@ class Deriver:
         self._writer.apply(changes)
         self.derive_again(sorted(stale.union(filter(None, map(scope_of, parted)))))
 
-    def curate(self, items: Mapping[str, curation.Item | None]) -> None:
+    def curate(self, items: Mapping[str, curated.Item | None]) -> None:
         """Store notes and inferences by key, but none whose documents have changed meanwhile."""
         documents = {key for item in items.values() if item for key in item.versions}
         now = {key: h.version for key, h in records.HEADERS.get(self._writer, documents).items()}
         valid = {k: i for k, i in items.items() if not i or i.versions.items() <= now.items()}
         if valid:
-            self._totals[curation.EVER_CURATED] = 1
-            self._apply({}, is_new=False, curated=valid)
+            self._totals[curated.EVER_CURATED] = 1
+            self._apply({}, is_new=False, written=valid)
 
     def derive_again(self, documents: Iterable[str]) -> None:
         """Derive stored documents again from their claims, and then any that this disturbs."""
@@ -114,8 +121,8 @@ class Deriver:
             for key in batch:
                 del pending[key]
             sources = records.SOURCES.get(self._writer, batch)
-            readings = {key: read(source, self.policy) for key, source in sources.items()}
-            pending |= dict.fromkeys(self._apply(readings, is_new=False)[1])
+            assessments = {key: assess(source, self.policy) for key, source in sources.items()}
+            pending |= dict.fromkeys(self._apply(assessments, is_new=False)[1])
 
     def _disturbed(
         self, registry: Registry, changes: Changes, more: Collection[str] = ()
@@ -129,43 +136,47 @@ class Deriver:
 
     def _apply(
         self,
-        documents: Mapping[str, Reading | None],
+        documents: Mapping[str, Assessment | None],
         is_new: bool,
-        curated: Mapping[str, curation.Item | None] | None = None,
+        written: Mapping[str, curated.Item | None] | None = None,
     ) -> tuple[Counter[str], list[str]]:
         changes, writer = Changes(), self._writer
         old = records.LEDGERS.get(writer, documents.keys())
-        readings = {key: reading for key, reading in documents.items() if reading}
+        assessments = {key: assessment for key, assessment in documents.items() if assessment}
         registry, schema = registry_of(writer), self.settings.schema
-        registry.load(_name_keys(old.values(), readings.values()))
+        registry.load(_name_keys(old.values(), assessments.values()))
         for ledger in old.values():
             registry.count(ledger.refs, ledger.links, -1)
-        readings = {key: enrolled(registry, reading, schema) for key, reading in readings.items()}
-        names = {key: reading.names() for key, reading in readings.items()}
+        assessments = {
+            key: enrolled(registry, assessment, schema) for key, assessment in assessments.items()
+        }
+        names = {key: assessment.names() for key, assessment in assessments.items()}
         new = {
             key: project(
-                reading, {ref: registry.root(ref) for ref in names[key]}, self.policy.schema
+                assessment, {ref: registry.root(ref) for ref in names[key]}, self.policy.schema
             )
-            for key, reading in readings.items()
+            for key, assessment in assessments.items()
         }
-        for key, reading_or_none in documents.items():
-            if key in old or reading_or_none:
+        for key, assessment_or_none in documents.items():
+            if key in old or assessment_or_none:
                 self._document(changes, key, old.get(key), new.get(key))
                 if is_new:
-                    source = reading_or_none.source if reading_or_none else None
+                    source = assessment_or_none.source if assessment_or_none else None
                     records.SOURCES.put(changes, key, source)
                     records.HEADERS.put(changes, key, header_of(source) if source else None)
                     changes.documents[key] = source.id if source else None
 
         before, after, kept = list(old.values()), list(new.values()), None
-        if curation.EVER_CURATED in self._totals:
+        if curated.EVER_CURATED in self._totals:
             derived = {key: projection.ledger for key, projection in new.items()}
             was = records.HEADERS.get(writer, old) if is_new else {}
             now = {
-                key: version_of(reading.source) for key, reading in readings.items() if key in was
+                key: version_of(assessment.source)
+                for key, assessment in assessments.items()
+                if key in was
             }
             changed = {key for key, header in was.items() if header.version != now.get(key)}
-            kept = curation.upkeep(writer, changes, self.policy, derived, changed, curated or {})
+            kept = curated.upkeep(writer, changes, self.policy, derived, changed, written or {})
             before, after = before + kept.old, after + kept.new
         ledgers = [projection.ledger for projection in after]
         _index_names(registry, sum_entities(writer, changes, before, ledgers, schema, kept))
@@ -175,7 +186,7 @@ class Deriver:
         counts["accepted"] = sum_edges(writer, changes, before, after, schema, kept)
         if self.settings.dimensions or self._vectors.dimensions:
             self._vectors.give(writer, changes, old, new, names)
-        self.check_sizes(changes)
+        self._check_sizes(changes)
         self._count(changes, before, ledgers)
         if summaries.EVER_KEPT in self._totals:
             summaries.drop_touched(writer, changes)
@@ -208,7 +219,7 @@ class Deriver:
                 (p, e) for p, keys in these.items() for e in keys if e not in those.get(p, ())
             ]
 
-    def check_sizes(self, changes: Changes) -> None:
+    def _check_sizes(self, changes: Changes) -> None:
         """Refuse vectors of another size than the namespace's, which the first one sets."""
         for vectors in (changes.passage_vectors, changes.entity_vectors):
             for size in {len(vector) for vector in vectors.values()}:
@@ -227,15 +238,15 @@ class Deriver:
         records.TOTALS.put(changes, "", self._totals)
 
 
-def _name_keys(old: Iterable[Ledger], new: Iterable[Reading]) -> set[str]:
+def _name_keys(old: Iterable[Ledger], new: Iterable[Assessment]) -> set[str]:
     refs: set[Ref] = set()
     forms: set[str] = set()
     for ledger in old:
         refs.update(ledger.refs, *ledger.links)
         forms.update(*(share.forms for share in ledger.shares.values()))
-    for reading in new:
-        refs.update(reading.naming.joined, *reading.naming.links)
-        for (name, _), named in reading.naming.named.items():
+    for assessment in new:
+        refs.update(assessment.naming.joined, *assessment.naming.links)
+        for (name, _), named in assessment.naming.named.items():
             refs.add(named.ref)
             forms.update((name, *named.aliases))
     return {split(ref)[0] for ref in refs} | set(map(lookup_key, forms))

@@ -7,19 +7,19 @@ from typing import Any
 from msgspec import Struct
 
 from kg_llamaindex.claims import Evidence
-from kg_llamaindex.derivation.contract import Changes, Reader
-from kg_llamaindex.derivation.curation import Upkeep, notes_on
-from kg_llamaindex.derivation.graph import (
+from kg_llamaindex.derivation.curated import Upkeep, notes_on
+from kg_llamaindex.derivation.projection import Projection
+from kg_llamaindex.schema.graph_schema import GraphSchema
+from kg_llamaindex.schema.parts import with_defaults
+from kg_llamaindex.storage.contract import Changes, Reader
+from kg_llamaindex.storage.elements import (
     Edge,
     EdgeId,
     document_key,
     leading,
     merged_properties,
 )
-from kg_llamaindex.derivation.projection import Projection
-from kg_llamaindex.derivation.records import EVIDENCE, Ledger
-from kg_llamaindex.schema.graph_schema import GraphSchema
-from kg_llamaindex.schema.parts import with_defaults
+from kg_llamaindex.storage.records import EVIDENCE, Ledger
 
 
 def sum_edges(

@@ -5,9 +5,13 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
-from kg_llamaindex.derivation.contract import Changes, Reader
-from kg_llamaindex.derivation.curation import Upkeep, notes_on
-from kg_llamaindex.derivation.graph import (
+from kg_llamaindex.derivation.curated import Upkeep, notes_on
+from kg_llamaindex.derivation.resolution.registry import tally
+from kg_llamaindex.grounding.references import is_description, is_local
+from kg_llamaindex.schema.graph_schema import GraphSchema
+from kg_llamaindex.schema.parts import with_defaults
+from kg_llamaindex.storage.contract import Changes, Reader
+from kg_llamaindex.storage.elements import (
     Entity,
     Trait,
     document_key,
@@ -15,11 +19,7 @@ from kg_llamaindex.derivation.graph import (
     leading,
     merged_properties,
 )
-from kg_llamaindex.derivation.records import TRAITS, Ledger, Share
-from kg_llamaindex.grounding.references import is_description, is_local
-from kg_llamaindex.resolution.registry import tally
-from kg_llamaindex.schema.graph_schema import GraphSchema
-from kg_llamaindex.schema.parts import with_defaults
+from kg_llamaindex.storage.records import TRAITS, Ledger, Share
 
 
 def sum_entities(

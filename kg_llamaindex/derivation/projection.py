@@ -8,7 +8,13 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from kg_llamaindex.claims import Chunk, Code, Evidence, Mention, Objection, Rejection, Source
-from kg_llamaindex.derivation.graph import (
+from kg_llamaindex.derivation.assessment import Assessment, evidence_of
+from kg_llamaindex.derivation.rules.candidate import Candidate
+from kg_llamaindex.derivation.rules.judge import rejected
+from kg_llamaindex.grounding.words import terms
+from kg_llamaindex.keys import digest
+from kg_llamaindex.schema.graph_schema import GraphSchema
+from kg_llamaindex.storage.elements import (
     EdgeId,
     Passage,
     Trait,
@@ -17,14 +23,8 @@ from kg_llamaindex.derivation.graph import (
     passage_key,
     rank,
 )
-from kg_llamaindex.derivation.reading import Reading, evidence_of
-from kg_llamaindex.derivation.records import Ledger, Share, encode
-from kg_llamaindex.grounding.words import terms
-from kg_llamaindex.keys import digest
-from kg_llamaindex.resolution.refs import Ref, is_scoped
-from kg_llamaindex.rules.candidate import Candidate
-from kg_llamaindex.rules.judge import rejected
-from kg_llamaindex.schema.graph_schema import GraphSchema
+from kg_llamaindex.storage.records import Ledger, Share, encode
+from kg_llamaindex.storage.refs import Ref, is_scoped
 
 REJECTED = "rejected:"
 """Begins the name of each count of rejected claims; the code follows."""
@@ -45,12 +45,12 @@ def entity_key(root: Ref) -> str:
     return digest(root)
 
 
-def project(reading: Reading, roots: Mapping[Ref, Ref], schema: GraphSchema) -> Projection:
+def project(assessment: Assessment, roots: Mapping[Ref, Ref], schema: GraphSchema) -> Projection:
     """Apply the rules that need resolved entities, and lay out the document's rows."""
-    source = reading.source
+    source = assessment.source
     keys = {ref: entity_key(root) for ref, root in roots.items()}
-    evidence, occurrences, rejections = _edges(reading, roots, schema)
-    shares, mentions = _entities(reading, keys)
+    evidence, occurrences, rejections = _edges(assessment, roots, schema)
+    shares, mentions = _entities(assessment, keys)
     passages = _passages(source, evidence)
     counts = Counter(REJECTED + rejection.code for rejection in rejections)
     counts.update(
@@ -58,29 +58,31 @@ def project(reading: Reading, roots: Mapping[Ref, Ref], schema: GraphSchema) -> 
         parts=int(source.parent is not None),
         chunks=len(passages),
         terms=sum(passage.terms.count(" ") + 1 for passage in passages if passage.terms),
-        claims=len(reading.judgement.rulings),
+        claims=len(assessment.judgement.rulings),
         failed_chunks=sum(bool(chunk.extraction.failure) for chunk in source.chunks),
-        rejected_entities=len(reading.judgement.rejected_entities),
+        rejected_entities=len(assessment.judgement.rejected_entities),
     )
     ledger = Ledger(
         document=source.id,
         refs=keys,
-        links=reading.naming.links,
+        links=assessment.naming.links,
         shares=shares,
         mentions=mentions,
         edges=tuple(occurrences.items()),
         domains=_domains(source),
         counts=dict(+counts),
     )
-    return Projection(ledger, passages, evidence, rejections + reading.judgement.rejected_entities)
+    return Projection(
+        ledger, passages, evidence, rejections + assessment.judgement.rejected_entities
+    )
 
 
 def placed(
-    reading: Reading, roots: Mapping[Ref, Ref], schema: GraphSchema
+    assessment: Assessment, roots: Mapping[Ref, Ref], schema: GraphSchema
 ) -> Iterator[tuple[Chunk, Candidate, EdgeId | Rejection]]:
     """Yield each claim with its edge, or with its rejection, now that its ends are resolved."""
-    named, loops = reading.naming.named, schema.rule("no_self_loops")
-    for chunk, claim, rejection in reading.judgement.rulings:
+    named, loops = assessment.naming.named, schema.rule("no_self_loops")
+    for chunk, claim, rejection in assessment.judgement.rulings:
         if rejection:
             yield chunk, claim, rejection
             continue
@@ -100,16 +102,16 @@ def placed(
 
 
 def _edges(
-    reading: Reading, roots: Mapping[Ref, Ref], schema: GraphSchema
+    assessment: Assessment, roots: Mapping[Ref, Ref], schema: GraphSchema
 ) -> tuple[dict[EdgeId, list[Evidence]], Counter[EdgeId], list[Rejection]]:
     found: dict[EdgeId, list[Evidence]] = defaultdict(list)
     occurrences: Counter[EdgeId] = Counter()
     rejections = []
-    for chunk, claim, outcome in placed(reading, roots, schema):
+    for chunk, claim, outcome in placed(assessment, roots, schema):
         if isinstance(outcome, Rejection):
             rejections.append(outcome)
         else:
-            found[outcome] += evidence_of(reading.source, chunk, claim, schema.max_quote_length)
+            found[outcome] += evidence_of(assessment.source, chunk, claim, schema.max_quote_length)
             occurrences[outcome] += 1
     return {edge: _distinct(items) for edge, items in found.items()}, occurrences, rejections
 
@@ -125,13 +127,13 @@ def _distinct(evidence: list[Evidence]) -> list[Evidence]:
 
 
 def _entities(
-    reading: Reading, keys: Mapping[Ref, str]
+    assessment: Assessment, keys: Mapping[Ref, str]
 ) -> tuple[dict[str, Share], dict[str, tuple[str, ...]]]:
-    source, named = reading.source, reading.naming.named
+    source, named = assessment.source, assessment.naming.named
     by_entity: dict[str, list[Mention]] = defaultdict(list)
     chunks: Counter[str] = Counter()
     mentions = {}
-    for chunk, extraction in zip(source.chunks, reading.judgement.screened, strict=True):
+    for chunk, extraction in zip(source.chunks, assessment.judgement.screened, strict=True):
         here = set()
         for mention in extraction.mentions:
             if not mention.defect:
@@ -140,16 +142,16 @@ def _entities(
                 here.add(key)
         chunks.update(here)
         mentions[passage_key(source.id, chunk.id)] = tuple(sorted(here))
-    shares = {key: _share(reading, found, chunks[key]) for key, found in by_entity.items()}
+    shares = {key: _share(assessment, found, chunks[key]) for key, found in by_entity.items()}
     return shares, mentions
 
 
-def _share(reading: Reading, mentions: list[Mention], chunks: int) -> Share:
+def _share(assessment: Assessment, mentions: list[Mention], chunks: int) -> Share:
     heads: dict[str, dict[str, int]] = {}
     forms: dict[str, int] = {}
-    traits, scoped, document = [], True, reading.source.id
+    traits, scoped, document = [], True, assessment.source.id
     for mention in mentions:
-        named = reading.naming.named[mention.name, mention.type]
+        named = assessment.naming.named[mention.name, mention.type]
         scoped = scoped and is_scoped(named.ref)
         if named.leading:
             spellings = heads.setdefault(mention.type or "", {})

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Sequence
 
-from kg_llamaindex.derivation.contract import Changes, Reader, Writer
-from kg_llamaindex.derivation.graph import Edge
-from kg_llamaindex.derivation.records import SUMMARIES, SUMMARY_OF, TOTALS, Summary, totals_of
+from kg_llamaindex.storage.contract import Changes, Reader, Writer
+from kg_llamaindex.storage.elements import Edge
+from kg_llamaindex.storage.records import SUMMARIES, SUMMARY_OF, TOTALS, Summary, totals_of
 
 EVER_KEPT = "summarised"
 """Among the totals. Without it, a write need not look for summaries."""

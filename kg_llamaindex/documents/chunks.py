@@ -5,6 +5,7 @@ at its strongest gap until every piece fits. An edit therefore moves only the bo
 """
 
 from collections import Counter
+from collections.abc import Iterable
 from zlib import crc32
 
 from kg_llamaindex.claims import Chunk, Span
@@ -15,10 +16,15 @@ DEFAULT_CHUNK_SIZE = 2000
 
 
 def split_document(document: str, text: str, size: int) -> tuple[Chunk, ...]:
-    """Return chunks that cover `text`. A chunk's id lasts as long as its text does."""
+    """Return chunks that cover `text`."""
+    return chunks_at(document, text, chunk_spans(text, size))
+
+
+def chunks_at(document: str, text: str, spans: Iterable[Span]) -> tuple[Chunk, ...]:
+    """Return these stretches as chunks. A chunk's id lasts as long as its text does."""
     seen: Counter[str] = Counter()
     chunks = []
-    for start, end in chunk_spans(text, size):
+    for start, end in spans:
         content = digest(text[start:end])[:12]
         repeat = f"-{seen[content]}" if seen[content] else ""
         seen[content] += 1

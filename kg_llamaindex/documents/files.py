@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from kg_llamaindex.claims import Failure
+from kg_llamaindex.documents.json_records import parse_records
 from kg_llamaindex.documents.readers.content import Content
-from kg_llamaindex.documents.readers.formats import JSON_LINES, SUFFIXES, check_size, read_content
 from kg_llamaindex.documents.readers.json_lines import read_json_lines
-from kg_llamaindex.documents.records import parse_records
+from kg_llamaindex.documents.readers.suffixes import JSON_LINES, SUFFIXES, check_size, read_content
+from kg_llamaindex.documents.sources import PAGES_KEY
 from kg_llamaindex.documents.storable import storable_text
 from kg_llamaindex.errors import InputError
 from kg_llamaindex.outputs import owner_of
@@ -177,8 +178,6 @@ def _contents(file: Path) -> Iterator[Content | tuple[int, str]]:
 def _document(content: Content, file_id: str, name: str) -> "Document":
     # Importing LlamaIndex takes seconds, which finding files and reading records do without.
     from llama_index.core.schema import Document
-
-    from kg_llamaindex.documents.sources import PAGES_KEY
 
     own = {"title": content.title, PAGES_KEY: list(content.pages), UNREAD_KEY: list(content.unread)}
     metadata = {key: value for key, value in content.metadata.items() if key != PAGES_KEY}

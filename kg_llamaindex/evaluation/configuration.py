@@ -7,8 +7,8 @@ from typing import Literal
 
 from llama_index.core.llms import LLM
 
+from kg_llamaindex.derivation.rules.candidate import Rule
 from kg_llamaindex.errors import InputError
-from kg_llamaindex.rules.candidate import Rule
 from kg_llamaindex.schema.graph_schema import GraphSchema
 
 

@@ -12,22 +12,23 @@ from llama_index.core.llms import LLM
 from llama_index.core.schema import TextNode
 from msgspec.structs import replace
 
-from kg_llamaindex.claims import Data, Extraction, Mention, Objection, Source
-from kg_llamaindex.derivation.graph import document_key
-from kg_llamaindex.derivation.records import encode
+from kg_llamaindex.claims import Code, Data, Extraction, Mention, Objection, Source
 from kg_llamaindex.documents.sources import title_of
 from kg_llamaindex.errors import ReplyError, StoppedError
 from kg_llamaindex.evaluation.stock import Stock
-from kg_llamaindex.extraction.extractor import TypedPathExtractor
+from kg_llamaindex.extraction.extractor import Extractor
 from kg_llamaindex.extraction.items import new_claim, read_mention
 from kg_llamaindex.extraction.nodes import graph_of
 from kg_llamaindex.grounding.grounder import Grounder
 from kg_llamaindex.keys import digest
 from kg_llamaindex.providers import loop
-from kg_llamaindex.providers.chat import Chat, ReplyCache, held
+from kg_llamaindex.providers.cache import ReplyCache, held
+from kg_llamaindex.providers.chat import Chat
 from kg_llamaindex.providers.requests import Ask
 from kg_llamaindex.providers.retry import Retrier
 from kg_llamaindex.providers.usage import Meter
+from kg_llamaindex.storage.elements import document_key
+from kg_llamaindex.storage.records import encode
 
 
 class Spent(Data, frozen=True):
@@ -83,16 +84,16 @@ class Method(Protocol):
 class OurMethod:
     """Extraction as a build does it."""
 
-    extractor: TypedPathExtractor
+    extractor: Extractor
 
     @property
     def key(self) -> str:
         extractor = self.extractor
-        asked = extractor.graph_schema.model_dump_json(exclude={"name", "rules", "patterns"})
-        return digest(extractor._chat.transport.key, extractor.strategy, extractor._recipe, asked)
+        asked = extractor.schema.model_dump_json(exclude={"name", "rules", "patterns"})
+        return digest(extractor.chat.transport.key, extractor.strategy, extractor.recipe, asked)
 
     def extract(self, text: str, title: str, asking: Asking) -> Extraction:
-        extraction = self.extractor._extract(text, title, asking.of(self.extractor._chat))
+        extraction = self.extractor.extract(text, title, asking.of(self.extractor.chat))
         if extraction.failure:
             raise ReplyError(extraction.failure)
         return extraction
@@ -140,7 +141,7 @@ class StockMethod:
             ends = [read_mention(end.model_dump(), needs_type=False) for end in (one, other)]
             defect = None
             if (one.name, one.type, label, other.name, other.type) not in kept:
-                unknown = Objection("DROPPED", "The stock extractor dropped it.")
+                unknown = Objection(Code.DROPPED, "The stock extractor dropped it.")
                 defect = self._stock.objection(ends[0], label, ends[1]) or unknown
             span = None if ends[0].defect or ends[1].defect else grounder.locate(*ends)
             at, spans = len(mentions), (span,) if span else ()

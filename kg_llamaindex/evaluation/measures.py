@@ -8,12 +8,12 @@ from typing import Any
 import networkx
 
 from kg_llamaindex.claims import Code
-from kg_llamaindex.derivation.graph import EdgeId
+from kg_llamaindex.derivation.rules.candidate import Candidate
 from kg_llamaindex.evaluation.stock import stock_spelling
 from kg_llamaindex.evaluation.verdicts import Fact, Verdict, fact_in
 from kg_llamaindex.export.statistics import most_first
-from kg_llamaindex.rules.candidate import Candidate
 from kg_llamaindex.schema.graph_schema import GraphSchema
+from kg_llamaindex.storage.elements import EdgeId
 
 PATTERNS_LISTED = 10
 EXAMPLES = 12

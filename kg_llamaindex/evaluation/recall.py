@@ -4,15 +4,15 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from kg_llamaindex.derivation.contract import Backend, Reader
 from kg_llamaindex.errors import InputError
 from kg_llamaindex.evaluation.gold import Placed
 from kg_llamaindex.evaluation.intervals import interval, resampled_sums
-from kg_llamaindex.providers.embedder import Vector
-from kg_llamaindex.retrieval.bridging import CANDIDATES, search
-from kg_llamaindex.retrieval.filters import Filters
-from kg_llamaindex.retrieval.relevance import Relevance, best_first
-from kg_llamaindex.retrieval.retriever import checked_question
+from kg_llamaindex.query.bridging import CANDIDATES, search
+from kg_llamaindex.query.filters import Filters
+from kg_llamaindex.query.relevance import Relevance, best_first
+from kg_llamaindex.query.searching import checked_question
+from kg_llamaindex.storage.contract import Backend, Reader
+from kg_llamaindex.vectors import Vector
 
 GRAPH, NO_GRAPH = "graph", "without the graph"
 

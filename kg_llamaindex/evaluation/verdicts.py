@@ -4,18 +4,18 @@ import re
 from collections.abc import Iterator, Sequence
 
 from kg_llamaindex.claims import Code, Data, Mention, Objection, Source
-from kg_llamaindex.derivation.graph import EdgeId
+from kg_llamaindex.derivation.assessment import assess, enrolled
 from kg_llamaindex.derivation.projection import placed
-from kg_llamaindex.derivation.reading import enrolled, read
+from kg_llamaindex.derivation.resolution.registry import Fetch, Registry
+from kg_llamaindex.derivation.rules.candidate import Candidate
+from kg_llamaindex.derivation.rules.judge import Policy, candidate_of
 from kg_llamaindex.documents.sources import title_of
 from kg_llamaindex.evaluation.stock import Stock, stock_spelling
 from kg_llamaindex.grounding.grounder import Grounder
 from kg_llamaindex.grounding.words import fold
-from kg_llamaindex.resolution.registry import Fetch, Registry
-from kg_llamaindex.rules.candidate import Candidate
-from kg_llamaindex.rules.judge import Policy, candidate_of
 from kg_llamaindex.schema.graph_schema import GraphSchema
 from kg_llamaindex.schema.spelling import type_key
+from kg_llamaindex.storage.elements import EdgeId
 
 Fact = tuple[str, str, str]
 
@@ -53,13 +53,13 @@ def fact_in(claim: Candidate, schema: GraphSchema) -> Fact:
 def typed_verdicts(sources: Sequence[Source], policy: Policy, decisions: Fetch) -> list[Verdict]:
     """Apply types, rules and resolution as a build does."""
     registry = Registry(decisions)
-    readings = [enrolled(registry, read(source, policy), policy.schema) for source in sources]
+    assessments = [enrolled(registry, assess(source, policy), policy.schema) for source in sources]
     verdicts = []
-    for reading in readings:
-        roots = {ref: registry.root(ref) for ref in reading.names()}
-        outcomes = placed(reading, roots, policy.schema)
+    for assessment in assessments:
+        roots = {ref: registry.root(ref) for ref in assessment.names()}
+        outcomes = placed(assessment, roots, policy.schema)
         for (given, grounded, _), (_, claim, outcome) in zip(
-            _claims(reading.source), outcomes, strict=True
+            _claims(assessment.source), outcomes, strict=True
         ):
             if isinstance(outcome, EdgeId):
                 verdicts.append(Verdict(given, claim, grounded, outcome))

@@ -10,15 +10,15 @@ from pathlib import Path
 from typing import Any
 
 from kg_llamaindex.batching import batches
-from kg_llamaindex.derivation import records
-from kg_llamaindex.derivation.contract import Reader
-from kg_llamaindex.derivation.graph import Edge, EdgeId, Entity
-from kg_llamaindex.derivation.lookup import all_evidence, require_entities
-from kg_llamaindex.derivation.reading import CONTEXT
+from kg_llamaindex.derivation.assessment import CONTEXT
 from kg_llamaindex.errors import InputError
 from kg_llamaindex.export.pages import render, script
 from kg_llamaindex.grounding.names import lookup_key
 from kg_llamaindex.outputs import replacing
+from kg_llamaindex.storage import records
+from kg_llamaindex.storage.contract import Reader
+from kg_llamaindex.storage.elements import Edge, EdgeId, Entity
+from kg_llamaindex.storage.lookup import all_evidence, require_entities
 
 logger = logging.getLogger(__name__)
 

@@ -9,10 +9,10 @@ from msgspec import to_builtins
 
 from kg_llamaindex.batching import batches
 from kg_llamaindex.claims import Evidence, Rejection
-from kg_llamaindex.derivation import records
-from kg_llamaindex.derivation.contract import Reader
-from kg_llamaindex.derivation.graph import Edge, EdgeId, Entity, document_key, rank
-from kg_llamaindex.derivation.lookup import all_evidence, ends_of
+from kg_llamaindex.storage import records
+from kg_llamaindex.storage.contract import Reader
+from kg_llamaindex.storage.elements import Edge, EdgeId, Entity, document_key, rank
+from kg_llamaindex.storage.lookup import all_evidence, ends_of
 
 Row = dict[str, Any]
 

@@ -3,17 +3,23 @@
 from collections import Counter
 from typing import Any
 
-from kg_llamaindex.derivation import records
-from kg_llamaindex.derivation.contract import Reader
 from kg_llamaindex.derivation.projection import REJECTED
+from kg_llamaindex.results import Counts
+from kg_llamaindex.storage import records
+from kg_llamaindex.storage.contract import Reader
+
+
+def counts_of(reader: Reader) -> dict[str, int]:
+    """Return the counts that need no scan."""
+    totals = records.totals_of(reader)
+    return {name: totals.get(name, 0) for name in Counts.__annotations__}
 
 
 def statistics(reader: Reader) -> dict[str, Any]:
     """Return the settings and counts. Always, `claims == edges + merged + rejected`."""
     settings, totals = records.settings_of(reader), records.totals_of(reader)
     codes = {k.removeprefix(REJECTED): n for k, n in totals.items() if k.startswith(REJECTED)}
-    names = ("documents", "chunks", "failed_chunks", "entities", "edges", "claims")
-    counts = {name: totals.get(name, 0) for name in (*names, "inferred", "rejected_entities")}
+    counts = counts_of(reader)
     return {
         "schema": settings.schema.name if settings.schema_json else None,
         "rules": [*(r.name for r in settings.schema.rules), *settings.functions]

@@ -25,6 +25,7 @@ class Listed:
     """Joint asks once. Two-pass asks for entities, or takes `known` ones, and then for relations.
 
     A `bounded` reply schema limits the length of each list, for models that fall into loops.
+    The passage goes in the place of `{text}` in a `frame`.
     """
 
     def __init__(
@@ -35,10 +36,11 @@ class Listed:
         two_pass: bool,
         known: Sequence[Mention] | None = None,
         bounded: bool = False,
+        frame: str | None = None,
     ) -> None:
         self.name = "two-pass" if two_pass else "joint"
         self._two_pass, self._known, self._bounded = two_pass, known, bounded
-        self._needs_type = schema.entities is not None
+        self._frame, self._needs_type = frame, schema.entities is not None
         self._fixed: dict[tuple[str, ...], tuple[str, dict[str, Any]]] = {}
         for keys in (_ENTITIES, _RELATIONS) if two_pass else (_BOTH,):
             wanted = {"entities": "entities" in keys, "relations": "relations" in keys}
@@ -118,6 +120,8 @@ class Listed:
         user = prompts.passage(sentences, title, entities)
         if self._bounded:
             shape = _with_bounds(shape, len(user.split()))
+        if self._frame:
+            user = self._frame.replace("{text}", user)
         return Request((("system", system), ("user", user)), json_schema=shape)
 
 

@@ -11,7 +11,7 @@ from llama_index.core.graph_stores.types import (
     LabelledNode,
     Relation,
 )
-from llama_index.core.schema import BaseNode
+from llama_index.core.schema import BaseNode, MetadataMode
 
 from kg_llamaindex.claims import Claim, Extraction, Mention, Span
 from kg_llamaindex.extraction.items import new_claim, read_mention
@@ -19,6 +19,11 @@ from kg_llamaindex.grounding.grounder import Grounder
 
 FAILURE_KEY = "extraction_error"
 """The metadata in which a chunk says why its extraction failed."""
+
+RECEIPT_KEY = "extraction_receipt"
+"""The metadata by which a chunk shows that it has been extracted, and keeps what was rejected."""
+
+GRAPH_KEYS = (KG_NODES_KEY, KG_RELATIONS_KEY, FAILURE_KEY, RECEIPT_KEY)
 
 UNTYPED = "entity"
 """LlamaIndex's label for an entity of no type."""
@@ -36,6 +41,10 @@ def graph_of(node: BaseNode) -> tuple[list[EntityNode], list[Relation]]:
     """
     for key, kind in ((KG_NODES_KEY, LabelledNode), (KG_RELATIONS_KEY, Relation)):
         held = node.metadata.setdefault(key, [])
+        if RECEIPT_KEY in node.metadata and isinstance(held, list):
+            # A pipeline's cache keeps nodes as JSON.
+            model = EntityNode if kind is LabelledNode else Relation
+            held[:] = [model(**item) if isinstance(item, dict) else item for item in held]
         if not isinstance(held, list) or not all(isinstance(item, kind) for item in held):
             node.metadata |= {f"document_{key}": held, key: []}
             for excluded in (node.excluded_llm_metadata_keys, node.excluded_embed_metadata_keys):
@@ -59,8 +68,9 @@ def evidence_properties(text: str, spans: Sequence[Span]) -> dict[str, Any]:
     return {"evidence": text[start:end], "evidence_start": start, "evidence_end": end}
 
 
-def relation(claim: Claim, source: Mention, target: Mention, text: str) -> Relation:
+def relation_of(claim: Claim, mentions: Sequence[Mention], text: str) -> Relation:
     """Return a claim as a relation. The types of its ends tell apart two things of one name."""
+    source, target = mentions[int(claim.source)], mentions[int(claim.target)]
     own = {"confidence": claim.confidence, "source_type": source.type, "target_type": target.type}
     given = {key: value for key, value in own.items() if value is not None}
     return Relation(
@@ -69,6 +79,26 @@ def relation(claim: Claim, source: Mention, target: Mention, text: str) -> Relat
         target_id=entity_node(target).id,
         properties=claim.properties | given | evidence_properties(text, claim.spans),
     )
+
+
+def attach(node: BaseNode, screened: Extraction) -> None:
+    """Add the sound entities and relations to a node's metadata, and any failure."""
+    (entities, relations), text = graph_of(node), node.get_content(MetadataMode.NONE)
+    mentions = screened.mentions
+    entities += [entity_node(mention) for mention in mentions if not mention.defect]
+    relations += [
+        relation_of(claim, mentions, text) for claim in screened.claims if not claim.defect
+    ]
+    node.metadata.pop(FAILURE_KEY, None)
+    if screened.failure:
+        note(node, FAILURE_KEY, screened.failure)
+
+
+def note(node: BaseNode, key: str, value: str) -> None:
+    """Set metadata that no model is to see."""
+    node.metadata[key] = value
+    node.excluded_llm_metadata_keys = [*{*node.excluded_llm_metadata_keys, key}]
+    node.excluded_embed_metadata_keys = [*{*node.excluded_embed_metadata_keys, key}]
 
 
 class ClaimReader:

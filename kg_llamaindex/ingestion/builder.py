@@ -11,29 +11,29 @@ from tempfile import TemporaryDirectory
 from msgspec.structs import replace
 
 from kg_llamaindex.claims import Failure, Source
-from kg_llamaindex.derivation import records
-from kg_llamaindex.derivation.contract import Backend, Reader, Writer
-from kg_llamaindex.derivation.copying import copy_over
-from kg_llamaindex.derivation.deriver import Deriver, policy_of
-from kg_llamaindex.derivation.integrity import sound_records
-from kg_llamaindex.derivation.records import Header, Settings
-from kg_llamaindex.derivation.vectors import Vectors
+from kg_llamaindex.derivation.assessment import policy_of
+from kg_llamaindex.derivation.refiltering import check_compatible
 from kg_llamaindex.errors import InputError
-from kg_llamaindex.ingestion import maintenance
-from kg_llamaindex.ingestion.estimate import Estimate, Estimator
+from kg_llamaindex.graph import StoredGraph
+from kg_llamaindex.ingestion.batch import BatchWriter
+from kg_llamaindex.ingestion.category_report import review
+from kg_llamaindex.ingestion.estimate import Estimator
 from kg_llamaindex.ingestion.intake import Sources
 from kg_llamaindex.ingestion.pipeline import Pipeline
 from kg_llamaindex.ingestion.planning import Planner
 from kg_llamaindex.ingestion.progress import Progress
 from kg_llamaindex.ingestion.pruning import Pruner
-from kg_llamaindex.ingestion.report import Report
-from kg_llamaindex.ingestion.review import review
+from kg_llamaindex.ingestion.report import Estimate, Report
 from kg_llamaindex.ingestion.roots import Roots
 from kg_llamaindex.ingestion.setup import Setup
-from kg_llamaindex.ingestion.writing import BatchWriter
 from kg_llamaindex.providers.usage import Meter
-from kg_llamaindex.stores.sqlite.database import IN_MEMORY
-from kg_llamaindex.stores.sqlite.store import SQLiteBackend
+from kg_llamaindex.storage import records
+from kg_llamaindex.storage.contract import Reader
+from kg_llamaindex.storage.integrity import sound_records
+from kg_llamaindex.storage.lookup import stored_headers
+from kg_llamaindex.storage.records import Header, Settings
+from kg_llamaindex.storage.sqlite.database import IN_MEMORY
+from kg_llamaindex.storage.sqlite.file_backend import SQLiteBackend
 
 logger = logging.getLogger(__name__)
 
@@ -60,19 +60,20 @@ class Build:
     """One run."""
 
     def __init__(
-        self, backend: Backend, setup: Setup, sources: Sources, meter: Meter, options: Options
+        self, graph: StoredGraph, setup: Setup, sources: Sources, meter: Meter, options: Options
     ) -> None:
-        self._backend, self._setup, self._meter, self._options = backend, setup, meter, options
+        self._graph, self._setup, self._meter, self._options = graph, setup, meter, options
+        backend = self._backend = graph.backend
 
         def look(reader: Reader) -> tuple[Settings, bool]:
             if options.rebuild:
                 return _to_rebuild_with(setup, reader), False
             wanted = setup.settings(reader)
-            return wanted, maintenance.check_compatible(reader, wanted) == wanted
+            return wanted, check_compatible(reader, wanted) == wanted
 
         settings, self._is_settled = backend.peek(look)
         self._settings = settings
-        policy_of(settings, setup.functions)
+        policy_of(settings, graph.rules)
         self._work = setup.work(settings, extract=options.extract)
         self._items: Iterable[Source | Failure] = sources(settings.chunk_size)
         root = options.root or (options.prune if isinstance(options.prune, Path) else None)
@@ -93,7 +94,7 @@ class Build:
             embedder, replies = self._settings.embedder, self._backend.replies
             result = Estimator(stored, replies, self._work, embedder, self._meter).run(plans)
         if self._options.rebuild:
-            result.removed.extend(sorted(stored_headers(self._backend).keys() - planner.seen))
+            result.removed.extend(sorted(self._backend.read(stored_headers).keys() - planner.seen))
         if self._pruner:
             gone, away = self._backend.read(self._pruner.judge)
             result.removed.extend(gone)
@@ -115,7 +116,7 @@ class Build:
             f"Extracting with {work.model} ({work.extractor.strategy}). " if work.extractor else ""
         )
         logger.info("%sSchema: %s. Embeddings: %s.", how, settings.schema.name, settings.embedder)
-        if work.extractor and work.extractor._chat.is_local and work.extractor.strategy != "scored":
+        if work.extractor and work.extractor.chat.is_local and work.extractor.strategy != "scored":
             logger.warning(
                 "A small local model writes relations badly. It does better on a schema whose "
                 "relations have source and target types, such as general."
@@ -126,47 +127,50 @@ class Build:
             if self._options.rebuild:
                 self._replace(progress)
             else:
-                self._ingest(self._backend, progress)
+                self._ingest(self._graph, progress)
                 if self._roots:
                     self._roots.save()
             if self._pruner and not report.stopped:
                 gone, report.away = self._backend.read(self._pruner.judge)
-                report.removed += maintenance.remove(self._backend, gone, self._setup.functions)
+                report.removed += self._graph.remove_documents(gone)
             totals = self._backend.peek(records.totals_of)
             report.entities, report.edges = totals.get("entities", 0), totals.get("edges", 0)
         finally:
-            work.others.after_run()
+            for foreign in filter(None, (work.others, work.subclass)):
+                foreign.after_run()
             report.usage = self._meter.usage
             progress.emit("finished")
         return report
 
-    def _ingest(self, target: Backend, progress: Progress) -> None:
-        settings, setup, work, report = self._settings, self._setup, self._work, progress.report
-        embedder = setup.models.embedder(settings)
-        embed = setup.models.embed_names(settings)
-        if not self._is_settled and (
-            change := maintenance.settle(target, settings, setup.functions, embed)
-        ):
+    def _ingest(self, target: StoredGraph, progress: Progress) -> None:
+        settings, work, report = self._settings, self._work, progress.report
+        target.embedders.of(settings)  # A model that cannot be opened is never remembered.
+        if not self._is_settled and (change := target.settle(settings)):
             report.notes.append(
                 f"The rules changed, so the stored claims were judged again: "
                 f"{len(change.gained)} edges gained, {len(change.lost)} lost."
             )
         if not settings.rules_on:
             report.notes.append("The rules are off. 'kg refilter' turns them on.")
-        writer = BatchWriter(target, settings, setup.functions, embedder, self._meter, work.stages)
-        planner = Planner(target, work, reextract=self._options.reextract)
+        writer = BatchWriter(target, settings, self._meter, work.stages)
+        planner = Planner(target.backend, work, reextract=self._options.reextract)
         pipeline = Pipeline(planner, work, writer, progress, self._meter, self._backend.replies)
         pipeline.run(self._items)
         if self._meter.stopping.is_set():
             cause = self._meter.exhausted or "It was cancelled."
             report.stopped = f"{cause} Run again to carry on; the replies received so far are kept."
+        if planner.kept_chunks:
+            report.notes.append(
+                f"{planner.kept_chunks:,} unchanged documents keep the chunks of an earlier "
+                "release, which are paid for. With reextract=True they are cut anew."
+            )
         if others := pipeline.other_models.difference(work.chat.former_names if work.chat else ()):
             report.notes.append(
                 f"Unchanged documents keep the claims of {min(others)}. "
                 f"Add --reextract to extract them with {work.model}."
             )
         if any(relation.category for relation in (settings.schema.relations or {}).values()):
-            report.review = target.read(lambda reader: review(reader, planner.seen))
+            report.review = target.backend.read(lambda reader: review(reader, planner.seen))
 
     def _replace(self, progress: Progress) -> None:
         """Build beside the namespace, and swap the result in as one transaction."""
@@ -174,18 +178,18 @@ class Build:
         backend.write(lambda _: None)  # The reply cache needs the namespace to exist.
         with (
             TemporaryDirectory() as folder,
-            closing(SQLiteBackend(Path(folder, "staging.db"), "staging")) as staging,
+            StoredGraph(Path(folder, "staging.db"), rules=self._graph.rules) as staging,
         ):
+            staging.embedders = self._graph.embedders
             self._settings = replace(self._settings, dimensions=None, embeds_plainly=False)
             self._ingest(staging, progress)
-            before = stored_headers(backend)
+            before = backend.read(stored_headers)
             if report.stopped or not report.added or _would_lose(before, report):
                 cause = report.stopped or "Not every document could be built again."
                 report.stopped, report.added = f"The old graph is kept. {cause}", []
                 return
             self._carry_over(staging)
-            size = staging.read(records.settings_of).dimensions
-            backend.write(lambda writer: staging.read(lambda new: copy_over(new, writer)), size)
+            self._graph.overwrite_with(staging)
         report.removed = sorted(before.keys() - set(report.added))
         if report.removed:
             report.notes.append(
@@ -194,18 +198,12 @@ class Build:
             )
         backend.scrub()
 
-    def _carry_over(self, staging: Backend) -> None:
+    def _carry_over(self, staging: StoredGraph) -> None:
         """Keep the decisions, and what was curated from documents that are as they were."""
         decisions = self._backend.read(lambda r: dict(records.DECISIONS.scan(sound_records(r))))
         curated = self._backend.read(lambda r: dict(records.CURATED.scan(sound_records(r))))
-        vectors = Vectors(embed=self._setup.models.embed_names(self._settings), inherit=False)
-
-        def work(writer: Writer) -> None:
-            deriver = Deriver(writer, self._setup.functions, vectors)
-            deriver.decide(decisions)
-            deriver.curate(curated)
-
-        staging.write(work)
+        staging.decide(lambda _: {**decisions})
+        staging.keep_curated(curated)
 
 
 def _to_rebuild_with(setup: Setup, reader: Reader) -> Settings:
@@ -215,11 +213,6 @@ def _to_rebuild_with(setup: Setup, reader: Reader) -> Settings:
     logger.warning("The stored settings are damaged, so the defaults stand in for any not given.")
     with closing(SQLiteBackend(IN_MEMORY, "empty")) as empty:
         return empty.read(setup.settings)
-
-
-def stored_headers(backend: Backend) -> dict[str, Header]:
-    """Return what a rebuild would replace, by id. A rebuild is the remedy for damaged records."""
-    return backend.read(lambda r: {h.id: h for _, h in records.HEADERS.scan(sound_records(r))})
 
 
 def _would_lose(headers: Mapping[str, Header], report: Report) -> bool:

@@ -7,29 +7,30 @@ import logging
 import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 from functools import cache
 from itertools import cycle
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
-from unittest.mock import patch
 
 import ray
 from llama_index.core.schema import Document
 
 from kg_llamaindex.batching import batches
 from kg_llamaindex.claims import Failure, Source
-from kg_llamaindex.derivation.reading import Reading
+from kg_llamaindex.derivation.assessment import Assessment
+from kg_llamaindex.derivation.rules.judge import Policy
 from kg_llamaindex.documents.files import document_id, read_file
 from kg_llamaindex.errors import InputError, KgError, MissingExtraError
+from kg_llamaindex.ingestion.ray_internals import kept_to_this_machine
 from kg_llamaindex.ingestion.stages import Stages
-from kg_llamaindex.providers.embedder import Embedder, Opening, Vector, embedding_price
+from kg_llamaindex.providers.embedder import Embedder, Opening, embedding_price
 from kg_llamaindex.providers.requests import Reply, Request
 from kg_llamaindex.providers.specs import Spec, Tuning
 from kg_llamaindex.providers.transport import Transport
 from kg_llamaindex.providers.usage import Meter
-from kg_llamaindex.rules.judge import Policy
+from kg_llamaindex.vectors import Vector
 
 RETRIES = 5
 LARGEST_SENT = 64_000_000
@@ -46,7 +47,7 @@ class RayStages(Stages):
         self._is_ours = not ray.is_initialized()
         if self._is_ours:
             try:
-                with nullcontext() if address else _kept_to_this_machine():
+                with nullcontext() if address else kept_to_this_machine():
                     ray.init(address or "local", logging_level=logging.ERROR, log_to_driver=False)
             except (ConnectionError, ValueError) as error:
                 raise InputError(
@@ -88,9 +89,11 @@ class RayStages(Stages):
         reply: Reply = _result(caller.send.remote(transport.spec, transport.tuning, request))
         return reply
 
-    def judge(self, sources: Sequence[Source], policy: Policy) -> list[Reading]:
+    def judge(self, sources: Sequence[Source], policy: Policy) -> list[Assessment]:
         return [
-            reading for part in self._map(Stages().judge, sources, 1, policy) for reading in part
+            assessment
+            for part in self._map(Stages().judge, sources, 1, policy)
+            for assessment in part
         ]
 
     def embed(self, embedder: Embedder, texts: Sequence[str], meter: Meter) -> list[Vector]:
@@ -116,22 +119,6 @@ class RayStages(Stages):
         return list(
             map(_result, [self._task.remote(work, part, shared) for part in batches(items, size)])
         )
-
-
-@contextmanager
-def _kept_to_this_machine() -> Iterator[None]:
-    """Make the Ray that starts meanwhile listen on loopback, and call nobody.
-
-    Even with no dashboard and reporting off, its API server asks the clouds' metadata addresses
-    where it runs, and tells Ray's makers that reporting is off. No option leaves that server out.
-    """
-    settings = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
-    with (
-        patch.dict("os.environ", settings),
-        patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
-        patch("ray._private.node.Node.start_api_server"),
-    ):
-        yield
 
 
 def _result(reference: Any) -> Any:

@@ -1,44 +1,22 @@
 """Works out what a run would cost, with no model call and no write."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
-from typing import Any
-
-from msgspec import to_builtins
+from dataclasses import asdict
 
 from kg_llamaindex.claims import Failure
-from kg_llamaindex.derivation.contract import Backend
-from kg_llamaindex.derivation.graph import passage_key
 from kg_llamaindex.ingestion.planning import Plan
+from kg_llamaindex.ingestion.report import Estimate
 from kg_llamaindex.ingestion.workers import ChunkWork
-from kg_llamaindex.providers.chat import ReplyCache
+from kg_llamaindex.providers.cache import ReplyCache
 from kg_llamaindex.providers.embedder import embedding_price
 from kg_llamaindex.providers.requests import Request
 from kg_llamaindex.providers.specs import is_spec
-from kg_llamaindex.providers.usage import Meter, Usage, count_tokens
+from kg_llamaindex.providers.usage import Meter, count_tokens
+from kg_llamaindex.storage.contract import Backend
+from kg_llamaindex.storage.elements import passage_key
 
 _REPLY_TOKENS_FOR_EACH_OF_TEXT = 2
 """A guess: only the model knows how many facts a chunk holds."""
-
-
-@dataclass(frozen=True)
-class Estimate(Usage):
-    """What a run would do, and the usage that it would have.
-
-    It is `rough` where later requests depend on earlier replies, and so had to be guessed.
-    """
-
-    documents: int = 0
-    unchanged: int = 0
-    chunks: int = 0
-    rough: bool = False
-    failures: list[Failure] = field(default_factory=list)
-    removed: list[str] = field(default_factory=list)
-    away: dict[str, int] = field(default_factory=dict)
-
-    def to_dict(self) -> dict[str, Any]:
-        """Return the estimate as JSON data."""
-        return dict(to_builtins(self))
 
 
 class Estimator:

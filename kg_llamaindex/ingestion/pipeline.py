@@ -18,12 +18,12 @@ from msgspec.structs import replace
 from kg_llamaindex.claims import Chunk, Failure, Source
 from kg_llamaindex.collector import seldom_collecting
 from kg_llamaindex.errors import StoppedError
+from kg_llamaindex.ingestion.batch import BatchWriter, Prepared
 from kg_llamaindex.ingestion.hooks import hooked
 from kg_llamaindex.ingestion.planning import Plan, Planner
 from kg_llamaindex.ingestion.progress import Progress
 from kg_llamaindex.ingestion.workers import ChunkWork
-from kg_llamaindex.ingestion.writing import BatchWriter, Prepared
-from kg_llamaindex.providers.chat import ReplyCache
+from kg_llamaindex.providers.cache import ReplyCache
 from kg_llamaindex.providers.usage import Meter
 
 logger = logging.getLogger(__name__)
@@ -207,9 +207,12 @@ class Pipeline:
             try:
                 if not is_broken:
                     counts = self._writer.commit(batch)
-                    sources = (reading.source for reading in batch.readings.values())
+                    sources = (assessment.source for assessment in batch.assessments.values())
                     news = (job.plan.is_new for job in jobs)
                     self._progress.written(list(zip(sources, news, strict=True)), counts)
+                    if self._work.on_reject:
+                        for item in batch.rejections():
+                            self._work.on_reject(item)
             except BaseException as error:
                 is_broken = self._cannot_write = True
                 self._fail(error)

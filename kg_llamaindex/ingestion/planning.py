@@ -2,21 +2,23 @@
 
 import filecmp
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from kg_llamaindex.claims import Failure, Source
-from kg_llamaindex.derivation import records
-from kg_llamaindex.derivation.contract import Backend, Reader
-from kg_llamaindex.derivation.graph import document_key
-from kg_llamaindex.derivation.reading import version_of
-from kg_llamaindex.derivation.records import Header
+from kg_llamaindex.claims import Chunk, Extraction, Failure, Source
+from kg_llamaindex.derivation.assessment import version_of
 from kg_llamaindex.documents.sources import title_of
+from kg_llamaindex.extraction.strategy import joined
 from kg_llamaindex.ingestion.hooks import hook_name, hooked
 from kg_llamaindex.ingestion.workers import ChunkWork
+from kg_llamaindex.storage import records
+from kg_llamaindex.storage.contract import Backend, Reader
+from kg_llamaindex.storage.elements import document_key
+from kg_llamaindex.storage.records import Header
 
 
 @dataclass
@@ -41,6 +43,7 @@ class Planner:
     def __init__(self, backend: Backend, work: ChunkWork, *, reextract: bool = False) -> None:
         self._backend, self._work, self._reextract = backend, work, reextract
         self.seen: set[str] = set()
+        self.kept_chunks = 0
 
     def plan(self, source: Source) -> Plan | Failure:
         """Carry over the claims of chunks whose text, title and vocabulary are as they were."""
@@ -69,6 +72,8 @@ class Planner:
         header = records.HEADERS.one(reader, key)
         if header and (clash := _clash(header, source)):
             return clash
+        if header and source.cut_from and not self._reextract:
+            source = self._as_paid_for(reader, source)
         chunk_ids = tuple(chunk.id for chunk in source.chunks)
         is_same = (
             header is not None
@@ -77,10 +82,12 @@ class Planner:
             and (header.hooks, header.chunks) == (source.hooks, chunk_ids)
             and (header.version, header.recipe) == (version_of(source), source.recipe)
         )
-        if header and is_same and source.recipe and not header.failures and not work.verifier:
+        is_open = work.verifier or any(chunk.is_given for chunk in source.chunks)
+        if header and is_same and source.recipe and not header.failures and not is_open:
             return Plan(replace(source, model=header.model), is_new=False, unchanged=True)
         old = records.SOURCES.one(reader, key) if header and not self._reextract else None
-        source, todo = self._carried_over(source, old)
+        nodes = records.SOURCES.get(reader, () if self._reextract else parts).values()
+        source, todo = self._carried_over(source, old, nodes)
         # Imported claims come as they were given, and the stored ones have been through the hooks.
         unchanged = (
             old is not None
@@ -94,18 +101,36 @@ class Planner:
             may_fail = frozenset(header.failures).union(set(chunk_ids) - set(header.chunks))
         return Plan(source, not header and not parts, todo, unchanged, parts, may_fail)
 
-    def _carried_over(self, source: Source, old: Source | None) -> tuple[Source, dict[int, bool]]:
-        usable, work = {}, self._work
+    def _as_paid_for(self, reader: Reader, source: Source) -> Source:
+        """Format 1 cut its own chunks whatever the splitter. An upgrade does not pay again."""
+        if records.settings_of(reader).inherited is None:
+            return source
+        old = records.SOURCES.one(reader, document_key(source.id))
+        if not old or old.cut_from or (old.text, old.recipe) != (source.text, source.recipe):
+            return source
+        self.kept_chunks += 1
+        return replace(source, chunks=old.chunks, cut_from=None)
+
+    def _carried_over(
+        self, source: Source, old: Source | None, nodes: Iterable[Source]
+    ) -> tuple[Source, dict[int, bool]]:
+        """`nodes` stood for documents of their own, and are now this one's chunks."""
+        work = self._work
+        paid = (n for n in nodes if n.recipe and n.recipe == source.recipe)
+        usable = {
+            n.text: _whole(n) for n in paid if not any(c.extraction.failure for c in n.chunks)
+        }
         if (
             old
             and source.recipe
             and (old.recipe, title_of(old)) == (source.recipe, title_of(source))
         ):
             sound = (chunk for chunk in old.chunks if not chunk.extraction.failure)
-            usable = {old.text[chunk.start : chunk.end]: chunk.extraction for chunk in sound}
+            usable |= {old.text[chunk.start : chunk.end]: chunk.extraction for chunk in sound}
         chunks, todo = list(source.chunks), {}
         for position, chunk in enumerate(chunks):
-            if (said := usable.get(source.text[chunk.start : chunk.end])) is not None:
+            text = source.text[chunk.start : chunk.end]
+            if (said := chunk.extraction if chunk.is_given else usable.get(text)) is not None:
                 chunks[position] = replace(chunk, extraction=said)
             if source.recipe and said is None:
                 todo[position] = True
@@ -113,6 +138,19 @@ class Planner:
                 todo[position] = False
         model = old.model if old and not any(todo.values()) else source.model
         return replace(source, chunks=tuple(chunks), model=model), todo
+
+
+def _whole(source: Source) -> Extraction:
+    """Return a document's claims as those of one chunk."""
+
+    def shifted(chunk: Chunk) -> Extraction:
+        claims = (
+            replace(claim, spans=tuple((a + chunk.start, b + chunk.start) for a, b in claim.spans))
+            for claim in chunk.extraction.claims
+        )
+        return replace(chunk.extraction, claims=tuple(claims))
+
+    return joined(map(shifted, source.chunks))
 
 
 def _clash(stored: Header, source: Source) -> Failure | None:

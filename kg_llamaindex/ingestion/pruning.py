@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kg_llamaindex.claims import Failure, Source
-from kg_llamaindex.derivation import records
-from kg_llamaindex.derivation.contract import Reader
-from kg_llamaindex.derivation.records import Header
 from kg_llamaindex.documents.files import is_hollow
-from kg_llamaindex.ingestion.roots import Roots, file_of
+from kg_llamaindex.ingestion.roots import Roots
+from kg_llamaindex.storage import records
+from kg_llamaindex.storage.contract import Reader
+from kg_llamaindex.storage.records import Header, file_of
 
 
 class Pruning(NamedTuple):

@@ -1,5 +1,6 @@
 """What a run did, as it goes and when it is over."""
 
+import logging
 import shlex
 from collections import Counter
 from dataclasses import asdict, dataclass, field
@@ -9,6 +10,8 @@ from msgspec import to_builtins
 
 from kg_llamaindex.claims import Code, Failure
 from kg_llamaindex.providers.usage import Usage
+
+logger = logging.getLogger(__name__)
 
 _ADVICE = {
     Code.INVALID_TYPE: "The schema lacks the types that the text calls for. Try --schema open.",
@@ -119,3 +122,40 @@ class Report:
                 "why_empty": self.why_empty,
             }
         )
+
+
+def log_trouble(report: Report) -> None:
+    """Warn of whatever a caller who ignores the report should still hear."""
+    if report.stopped:
+        logger.warning("%s", report.stopped)
+    if report.removed:
+        logger.warning(
+            "%d documents were removed. The first: %r", len(report.removed), report.removed[0]
+        )
+    for folder, count in report.away.items():
+        logger.warning("%s", away_note(folder, count))
+    if failures := report.failures:
+        first = f"{failures[0].document}: {failures[0].reason}"
+        logger.warning("%d documents or chunks failed. The first: %r", len(failures), first)
+    if report.why_empty:
+        logger.warning("The graph has no edges. %s", report.why_empty)
+
+
+@dataclass(frozen=True)
+class Estimate(Usage):
+    """What a run would do, and the usage that it would have.
+
+    It is `rough` where later requests depend on earlier replies, and so had to be guessed.
+    """
+
+    documents: int = 0
+    unchanged: int = 0
+    chunks: int = 0
+    rough: bool = False
+    failures: list[Failure] = field(default_factory=list)
+    removed: list[str] = field(default_factory=list)
+    away: dict[str, int] = field(default_factory=dict)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the estimate as JSON data."""
+        return dict(to_builtins(self))

@@ -8,19 +8,13 @@ from msgspec.structs import replace
 
 from kg_llamaindex.batching import batches
 from kg_llamaindex.claims import Failure, Source
-from kg_llamaindex.derivation import records
-from kg_llamaindex.derivation.contract import Backend, Changes, Reader, Writer
-from kg_llamaindex.derivation.graph import document_key
-from kg_llamaindex.derivation.integrity import sound_records
-from kg_llamaindex.derivation.reading import version_of
-from kg_llamaindex.derivation.records import Header
+from kg_llamaindex.derivation.assessment import version_of
 from kg_llamaindex.documents.files import is_hollow
-
-
-def file_of(document: Header | Source, root: str | None = None) -> Path | None:
-    """Return a document's file, if it is known where that is. `root` overrides its own."""
-    path = Path(root or document.root or "", document.origin or "")
-    return path if document.origin and path.is_absolute() else None
+from kg_llamaindex.storage import records
+from kg_llamaindex.storage.contract import Backend, Changes, Reader, Writer
+from kg_llamaindex.storage.elements import document_key
+from kg_llamaindex.storage.integrity import sound_records
+from kg_llamaindex.storage.records import Header
 
 
 class Roots:

@@ -6,14 +6,14 @@ from pathlib import Path
 from llama_index.core.schema import Document
 
 from kg_llamaindex.claims import Failure, Source
-from kg_llamaindex.derivation.reading import Reading, read
+from kg_llamaindex.derivation.assessment import Assessment, assess
+from kg_llamaindex.derivation.rules.judge import Policy
 from kg_llamaindex.documents.files import read_files
-from kg_llamaindex.errors import MissingExtraError
-from kg_llamaindex.providers.embedder import Embedder, Vector
+from kg_llamaindex.providers.embedder import Embedder
 from kg_llamaindex.providers.requests import Reply, Request
 from kg_llamaindex.providers.transport import Transport
 from kg_llamaindex.providers.usage import Meter
-from kg_llamaindex.rules.judge import Policy
+from kg_llamaindex.vectors import Vector
 
 
 class Stages:
@@ -29,9 +29,9 @@ class Stages:
         """Ask a language model once."""
         return transport.send(request)
 
-    def judge(self, sources: Sequence[Source], policy: Policy) -> list[Reading]:
+    def judge(self, sources: Sequence[Source], policy: Policy) -> list[Assessment]:
         """Apply the rules to documents, and resolve each one's names."""
-        return [read(source, policy) for source in sources]
+        return [assess(source, policy) for source in sources]
 
     def embed(self, embedder: Embedder, texts: Sequence[str], meter: Meter) -> list[Vector]:
         """Return one vector for each text."""
@@ -39,14 +39,3 @@ class Stages:
 
     def close(self) -> None:
         """Release what was started."""
-
-
-def open_stages(ray: bool | str) -> Stages:
-    """Return the stages in this process, on a local Ray, or on the cluster at an address."""
-    if not ray:
-        return Stages()
-    try:
-        from kg_llamaindex.ingestion.cluster import RayStages
-    except ModuleNotFoundError:
-        raise MissingExtraError("Building on Ray", "ray") from None
-    return RayStages(None if ray is True else ray)

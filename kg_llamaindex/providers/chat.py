@@ -4,12 +4,14 @@ import threading
 from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress
 from itertools import accumulate
-from typing import Protocol, TypeVar
+from typing import TypeVar
 from weakref import WeakValueDictionary
 
 import msgspec
+from llama_index.core.callbacks import CallbackManager
 
 from kg_llamaindex.errors import ReplyError
+from kg_llamaindex.providers.cache import ReplyCache, held
 from kg_llamaindex.providers.faults import OutageError, TooLongError
 from kg_llamaindex.providers.requests import Ask, Reply, Request
 from kg_llamaindex.providers.retry import Retrier
@@ -22,31 +24,12 @@ T = TypeVar("T")
 Send = Callable[[Transport, Request], Reply]
 
 
-class ReplyCache(Protocol):
-    """Replies by request, each held for the documents that asked. Writes are durable at once."""
-
-    def get(self, request: str, document: str) -> str | None:
-        """Return the reply, and from now on hold it for `document` too."""
-
-    def put(self, request: str, document: str, reply: str) -> None:
-        """Hold a reply for `document`."""
-
-
 class _Uncached:
     def get(self, request: str, document: str) -> None:
         return None
 
     def put(self, request: str, document: str, reply: str) -> None:
         pass
-
-
-def held(cache: ReplyCache, request: str, document: str, kind: type[T]) -> T | None:
-    """Return what the cache holds. What does not decode counts as missing, and is asked again."""
-    text = cache.get(request, document)
-    try:
-        return msgspec.json.decode(text, type=kind) if text else None
-    except msgspec.MsgspecError:
-        return None
 
 
 class Chat:
@@ -68,6 +51,12 @@ class Chat:
         self.workers = 1 if self.is_local else concurrency
         self._turns: WeakValueDictionary[str, threading.Semaphore] = WeakValueDictionary()
         self._lock = threading.Lock()
+        self.report_to(None)
+
+    def report_to(self, callbacks: CallbackManager | None) -> None:
+        """Let these handlers, or those in LlamaIndex's `Settings`, see the calls."""
+        for transport in self.transports:
+            transport.report_to(callbacks)
 
     def asker(
         self,
@@ -146,6 +135,10 @@ class Chat:
             return reply, result
 
         keys = self.keys(request)
+        if self.transport.llm.system_prompt:
+            # Format 1 dropped such a prompt. What was paid for then still serves.
+            old = held(cache, bare := request.key(self.transport.name), "", Reply)
+            keys += [bare] if old and old.model is None else []
         try:
             return obtain(0, keys)[1]
         except (ReplyError, OutageError) as error:

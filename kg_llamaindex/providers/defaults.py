@@ -8,8 +8,8 @@ from llama_index.llms.openai.utils import resolve_openai_credentials
 
 from kg_llamaindex.providers import specs
 from kg_llamaindex.providers.specs import Model, Spec
+from kg_llamaindex.providers.vendors.known import vendor_of
 from kg_llamaindex.providers.vendors.openai_protocol import OpenAI
-from kg_llamaindex.providers.vendors.registry import vendor_of
 
 logger = logging.getLogger(__name__)
 

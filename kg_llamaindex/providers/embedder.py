@@ -5,44 +5,22 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, NamedTuple, cast
 
-import numpy as np
 from llama_index.core.base.embeddings.base import BaseEmbedding
-from numpy.typing import NDArray
+from llama_index.core.callbacks import CallbackManager
 
-from kg_llamaindex.errors import InputError, ModelError, ReplyError
+from kg_llamaindex.errors import ModelError, ReplyError
 from kg_llamaindex.providers.families import Family, family_of
 from kg_llamaindex.providers.faults import BadRequestError, TooLongError, classify
+from kg_llamaindex.providers.observing import observed
 from kg_llamaindex.providers.prices import Price
 from kg_llamaindex.providers.retry import Retrier
-from kg_llamaindex.providers.specs import LOCAL_EMBEDDER, Spec
+from kg_llamaindex.providers.specs import LOCAL_EMBEDDER, Spec, identify
 from kg_llamaindex.providers.usage import Meter, count_tokens
-from kg_llamaindex.providers.vendors.registry import VENDORS
+from kg_llamaindex.providers.vendors.known import VENDORS
 from kg_llamaindex.providers.vendors.vendor import Vendor
-
-Vector = NDArray[np.float32]
+from kg_llamaindex.vectors import Vector, unit
 
 _SHORTEST_CUT = 200
-
-
-def unit(values: Any) -> Vector:
-    """Scale a vector, or each row of a matrix, to length one."""
-    array = np.asarray(values, dtype=np.float32)
-    lengths = np.linalg.norm(array, axis=-1, keepdims=True)
-    if not array.size or not np.isfinite(lengths).all() or not lengths.all():
-        raise InputError(
-            "An embedding is empty, all zeros or not finite, so nothing could ever find it. "
-            "Check the embedding model."
-        )
-    scaled: Vector = array / lengths
-    return scaled
-
-
-def identify(model: BaseEmbedding) -> str:
-    """Return the name by which a store remembers an embedding model."""
-    name = model.model_name
-    if name.startswith(("openai:", "local:")):
-        return name
-    return f"{type(model).__name__}:{name}"
 
 
 class Opening(NamedTuple):
@@ -60,7 +38,9 @@ class Opening(NamedTuple):
 class Embedder:
     """An embedding model behind the retry layer. A caller's object brings its own prefixes."""
 
-    def __init__(self, given: BaseEmbedding | Opening) -> None:
+    def __init__(
+        self, given: BaseEmbedding | Opening, callbacks: CallbackManager | None = None
+    ) -> None:
         self.opening = given if isinstance(given, Opening) else None
         if isinstance(given, Opening):
             self._vendor, self.name = VENDORS[given.spec.provider](), given.spec.name
@@ -68,6 +48,7 @@ class Embedder:
             self.model = self._vendor.open_embedder(given.spec, given.dimensions, timeout)
         else:
             self._vendor, self.name, self.model = Vendor(), identify(given), given
+        self.model = observed(self.model, callbacks)
         self._batch_size = self.model.embed_batch_size
         self._retrier = Retrier(8, self.name)
 

@@ -24,7 +24,7 @@ _READERS = (
     "llama_index.llms.",
     "llama_index.embeddings.",
     "openai.",
-    "kg_llamaindex.providers.compatible",
+    "kg_llamaindex.llamaindex.compatible",
 )
 
 

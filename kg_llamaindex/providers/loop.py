@@ -6,10 +6,12 @@ Their HTTP clients keep connections between calls, and fail once the loop that o
 import asyncio
 import threading
 from collections.abc import Coroutine
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+_MOST_THREADS = 1000
 _lock = threading.Lock()
 
 
@@ -23,5 +25,7 @@ def run(coroutine: Coroutine[Any, Any, T]) -> T:
 @cache
 def _loop() -> asyncio.AbstractEventLoop:
     loop = asyncio.new_event_loop()
+    # By default only a few threads would serve the coroutines that hand their work to one.
+    loop.set_default_executor(ThreadPoolExecutor(_MOST_THREADS))
     threading.Thread(target=loop.run_forever, name="kg-loop", daemon=True).start()
     return loop

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from kg_llamaindex.errors import InputError
 
 if TYPE_CHECKING:
+    from llama_index.core.base.embeddings.base import BaseEmbedding
     from llama_index.core.llms import LLM
 
 LOCAL_LLM = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
@@ -114,3 +115,11 @@ def checked_address(address: str) -> str:
             "it. A key goes in KG_LLM_KEY or KG_EMBED_KEY."
         )
     return address.rstrip("/")
+
+
+def identify(model: "BaseEmbedding") -> str:
+    """Return the name by which a store remembers an embedding model."""
+    name = model.model_name
+    if name.startswith(("openai:", "local:")):
+        return name
+    return f"{type(model).__name__}:{name}"

@@ -7,12 +7,15 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 from llama_index.core.base.llms.types import ThinkingBlock
+from llama_index.core.callbacks import CallbackManager
 from llama_index.core.llms import LLM, ChatMessage, ChatResponse
 from msgspec.json import encode
 
 from kg_llamaindex.documents.storable import storable_text
 from kg_llamaindex.errors import InputError, KgError
+from kg_llamaindex.keys import digest
 from kg_llamaindex.providers.faults import BadRequestError, FinalReplyError, TooLongError, classify
+from kg_llamaindex.providers.observing import observed
 from kg_llamaindex.providers.prices import Price
 from kg_llamaindex.providers.requests import Reply, Request
 from kg_llamaindex.providers.specs import (
@@ -24,7 +27,7 @@ from kg_llamaindex.providers.specs import (
     llm_spec,
 )
 from kg_llamaindex.providers.usage import count_tokens
-from kg_llamaindex.providers.vendors.registry import VENDORS, vendor_of
+from kg_llamaindex.providers.vendors.known import VENDORS, vendor_of
 from kg_llamaindex.providers.vendors.vendor import CUT, ENDED, REFUSED, Call, Outcome
 
 logger = logging.getLogger(__name__)
@@ -56,7 +59,13 @@ class Transport:
         self.name = self.vendor.name_of(self.llm)
         is_usual = tuning.effort in (None, DEFAULT_EFFORT)
         self.key = self.name if is_usual else f"{self.name} at {tuning.effort}"
+        if self.llm.system_prompt:
+            self.key += f" told {digest(self.llm.system_prompt)}"
         self._refused: frozenset[str] = frozenset()
+
+    def report_to(self, callbacks: CallbackManager | None) -> None:
+        """Let these handlers, or those in LlamaIndex's `Settings`, see the calls."""
+        self.llm, self._opened = observed(self.llm, callbacks), observed(self._opened, callbacks)
 
     @cached_property
     def price(self) -> Price | None:
@@ -168,6 +177,9 @@ class Transport:
             role, first = messages[0]
             shown = encode(shape).decode()
             messages[0] = role, f"{first}\n\nReply with JSON that follows this schema:\n{shown}"
+        if own := self.llm.system_prompt:
+            is_there = messages[0][0] == "system"
+            messages[:is_there] = [("system", f"{own}\n\n{messages[0][1]}" if is_there else own)]
         written = [ChatMessage(role=role, content=text) for role, text in messages]
         return written, self.vendor.options(self.llm, call)
 

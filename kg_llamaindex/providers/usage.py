@@ -8,8 +8,6 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
-from llama_index.core.utils import get_tokenizer
-
 from kg_llamaindex.errors import InputError, StoppedError
 from kg_llamaindex.providers.prices import Price, cost
 
@@ -130,4 +128,6 @@ def count_tokens(text: str) -> int:
 
 @cache
 def _tokenizer() -> Any:
+    from llama_index.core.utils import get_tokenizer
+
     return get_tokenizer()

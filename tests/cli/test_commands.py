@@ -52,7 +52,7 @@ def test_every_command_and_option_is_in_the_manual():
 def test_build_says_which_model_and_what_was_kept_and_rejected(kg, docs):
     result = kg("build", "docs")
     assert (result.status, result.out) == (0, "")
-    assert "'openai:gpt-4.1-mini', as OPENAI_API_KEY is set" in result.err
+    assert "'openai:gpt-6-luna', as OPENAI_API_KEY is set" in result.err
     assert "2 kept, 0 merged as duplicates, 1 rejected (1 NEGATED)" in result.err
     assert as_json(kg("stats", "--json"))["relation_types"] == {"FOUNDED": 1, "LOCATED_IN": 1}
     assert not any(b"secret" in file.read_bytes() for file in Path().glob("kg.db*"))

@@ -63,7 +63,7 @@ def test_doctor_says_how_to_mend_each_part(kg, server, tmp_path):
     server.script = Fault(401)
     (tmp_path / "kg.db").write_text("Not a database, though long enough to pass for one." * 9)
     result = kg("doctor", "--json", "--schema", "genral", "--embed", "bert")
-    remedies = ["Choose another file", "'general'", "OPENAI_API_KEY", "Use openai:MODEL"]
+    remedies = ["Choose another file", "'general'", "OPENAI_API_KEY", "PROVIDER:MODEL"]
     assert result.status == 1
     for check, remedy in zip(checks(result).values(), remedies, strict=True):
         assert not check["ok"] and remedy in check["message"]

@@ -95,6 +95,9 @@ def test_every_relation_in_a_reply_is_kept_merged_or_rejected_with_a_code(entiti
     index = built(options={"llm": llm}, d="Ada founded Norvik.")
     report, edges = index.last_report, rows(index, "edge")
     rejected = [row for row in rows(index, "rejected") if row["target"] is not None]
+    if report.failures:  # Not one of them could be read, so the chunk is to be tried again.
+        assert (bool(relations), report.claims, len(rows(index, "failed"))) == (True, 0, 1)
+        return
     assert sum(edge["occurrences"] for edge in edges) + len(rejected) == len(relations)
     assert (report.claims, report.accepted) == (len(relations), len(edges))
     assert report.merged == sum(edge["occurrences"] - 1 for edge in edges)

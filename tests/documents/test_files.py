@@ -6,7 +6,7 @@ import pytest
 
 from kg_llamaindex.claims import Failure
 from kg_llamaindex.documents.files import document_id, find_files, read_files
-from kg_llamaindex.documents.readers import formats
+from kg_llamaindex.documents.readers import suffixes
 from kg_llamaindex.errors import InputError
 from tests.documents.readers.builders import column, pdf
 
@@ -140,7 +140,7 @@ def test_json_lines_without_text_or_with_a_taken_id_are_failures(tmp_path):
     ],
 )
 def test_a_bad_file_is_named_and_the_next_is_read(tmp_path, monkeypatch, name, content, cause):
-    monkeypatch.setattr(formats, "MAX_TEXT_FILE_BYTES", 100)
+    monkeypatch.setattr(suffixes, "MAX_TEXT_FILE_BYTES", 100)
     files = [write(tmp_path, name, content), write(tmp_path, "z.txt")]
     failure, document = read_files(files, root=tmp_path)
     assert (failure.document, document.text) == (name, "Text.")

@@ -4,7 +4,7 @@ import json
 import pytest
 
 from kg_llamaindex.claims import Failure
-from kg_llamaindex.documents import records
+from kg_llamaindex.documents import json_records
 from kg_llamaindex.documents.files import read_records
 
 VALUES = [{"text": "Müller\u2028left.", "facts": [{"n": 1}]}, {"text": "Köln"}]
@@ -53,7 +53,7 @@ def test_an_array_longer_than_the_buffer_is_read_whole(read, indent):
 
 def test_the_first_record_comes_before_the_file_is_read():
     stream = io.BytesIO(b'{"a": 1}\n' * 200_000)
-    assert next(records.parse_records(stream)).value == {"a": 1}
+    assert next(json_records.parse_records(stream)).value == {"a": 1}
     assert stream.tell() < 200_000
 
 
@@ -85,7 +85,7 @@ def test_deep_nesting_is_refused(read, depth):
 
 
 def test_an_overlong_record_is_skipped(read, monkeypatch):
-    monkeypatch.setattr(records, "MAX_RECORD_LENGTH", 1000)
+    monkeypatch.setattr(json_records, "MAX_RECORD_LENGTH", 1000)
     (_, reason), second = read(json.dumps({"a": "x" * 500_000}) + '\n{"a": 2}')
     assert "over the limit" in reason
     assert second == (":2", {"a": 2})

@@ -6,10 +6,10 @@ from llama_index.core.indices.property_graph import SchemaLLMPathExtractor
 from llama_index.core.schema import TextNode
 
 from kg_llamaindex import Configuration, GraphSchema, InputError, KgError
-from kg_llamaindex.derivation import records
 from kg_llamaindex.evaluation.stock import Stock
 from kg_llamaindex.evaluation.verdicts import stock_verdicts
-from kg_llamaindex.providers.specs import open_llm
+from kg_llamaindex.providers.transport import Transport
+from kg_llamaindex.storage import records
 from tests.support.graphs import built, exported, imported, record
 from tests.support.script import WordEmbedding, reader
 from tests.support.server import NOT_JSON, Completion, Fault
@@ -64,7 +64,7 @@ def columns(result):
 def test_replay_agrees_with_the_real_stock_extractor(server, name, strict, count):
     schema, server.script = SCHEMAS[name], triplets(SAID)
     extractor = SchemaLLMPathExtractor(
-        open_llm("openai:m"),
+        Transport("openai:m").llm,
         possible_entities=schema.entities and schema.entity_literal,
         possible_relations=schema.relations and schema.relation_literal,
         kg_validation_schema=list(schema.patterns),
@@ -99,7 +99,7 @@ STORY = {
 
 def test_replay_calls_no_model_changes_nothing_and_agrees_with_the_graph(store):
     index = built(store, **STORY)
-    before, index._setup.llm.script = exported(index), None
+    before, index._models.llm.script = exported(index), None
     found, stats = columns(index.compare()), index.stats()
     assert exported(index) == before
     assert found["typed+rules"]["edges"] == stats["edges"] == 3
@@ -197,7 +197,7 @@ def test_live_sends_the_stock_request_and_pays_once(server, store):
     strict, loose, _ = sent = list(server.requests)
     for request, is_strict in ((strict, True), (loose, False)):
         extractor = SchemaLLMPathExtractor(
-            open_llm("openai:m"), strict=is_strict, max_triplets_per_chunk=20
+            Transport("openai:m").llm, strict=is_strict, max_triplets_per_chunk=20
         )
         extractor([TextNode(text=TEXT)])
         assert request == server.requests.pop()

@@ -31,7 +31,7 @@ BUILD = [
 # Children are forked from a clean process that has already imported the package.
 processes = multiprocessing.get_context("forkserver")
 processes.set_forkserver_preload(
-    ["kg_llamaindex.cli.building", "kg_llamaindex.providers.compatible", "openai.resources"]
+    ["kg_llamaindex.cli.building", "kg_llamaindex.llamaindex.compatible", "openai.resources"]
 )
 CHILD = """
 import os, signal, sys

@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from kg_llamaindex import InputError
-from kg_llamaindex.ingestion.cluster import _model_of
+from kg_llamaindex.ingestion.cluster import RayStages
 from kg_llamaindex.providers.transport import Transport
 from tests.support.script import Gauge, ScriptedLLM
 from tests.support.server import Fault
@@ -89,4 +89,4 @@ def title(process):
 
 def test_a_model_given_as_an_object_is_refused():
     with pytest.raises(InputError, match="by name"):
-        _model_of(Transport(ScriptedLLM()))
+        RayStages.send(None, Transport(ScriptedLLM()), None)

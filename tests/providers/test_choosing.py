@@ -12,13 +12,13 @@ from msgspec.structs import replace
 from openai.types.shared import chat_model
 
 from kg_llamaindex import EvidenceGraphIndex, InputError, ModelError
-from kg_llamaindex.derivation import records
+from kg_llamaindex.derivation import refiltering
 from kg_llamaindex.errors import MissingExtraError
-from kg_llamaindex.ingestion import maintenance
 from kg_llamaindex.providers import retry
 from kg_llamaindex.providers.requests import Reply
 from kg_llamaindex.providers.specs import OPENAI_LLM
 from kg_llamaindex.providers.transport import Transport
+from kg_llamaindex.storage import records
 from tests.support.graphs import built, documents, facts, new_index
 from tests.support.script import ScriptedLLM, reader
 from tests.support.server import Completion, Fault, Server
@@ -200,7 +200,7 @@ def test_an_embedder_gets_its_prefixes_unless_the_store_was_begun_without(server
     assert {f"passage: {TEXT}", "query: Who?"} <= set(server.embedded)
 
     as_format_1 = replace(index._backend.read(records.settings_of), embeds_plainly=True)
-    index._backend.write(lambda writer: maintenance._save(writer, as_format_1))
+    index._backend.write(lambda writer: refiltering._save(writer, as_format_1))
     server.embedded.clear()
     built("kg.db", options, e="Bo Ek founded Tessel.").as_retriever().retrieve("Who?")
     assert ":" not in "".join(server.embedded)

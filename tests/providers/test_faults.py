@@ -91,7 +91,7 @@ def test_during_an_outage_chunks_stop_waiting_out_their_retries(server):
 def test_retry_after_is_honoured(server, monkeypatch, headers, seconds):
     waits, answers, meter = [], iter([Fault(429, headers=headers)]), Meter()
     monkeypatch.setattr(meter.stopping, "wait", waits.append)
-    monkeypatch.setattr("kg_llamaindex.index.writing.Meter", lambda **_: meter)
+    monkeypatch.setattr("kg_llamaindex.llamaindex.index.Meter", lambda **_: meter)
     server.script = lambda prompt: next(answers, None) or reader(prompt)
     assert len(facts(built(options=REMOTE, d=TEXTS["d0"]))) == 1
     assert waits == [seconds]
@@ -192,7 +192,7 @@ def test_a_budget_in_dollars_needs_a_price(server):
 
 def test_a_missing_extra_names_its_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "xllamacpp", None)
-    monkeypatch.delitem(sys.modules, "kg_llamaindex.providers.local.llm", raising=False)
+    monkeypatch.delitem(sys.modules, "kg_llamaindex.llamaindex.local_llm", raising=False)
     with pytest.raises(MissingExtraError, match=r'pip install "\.\[local\]"'):
         built(options={"llm": None}, d="Text.")
 

@@ -5,8 +5,8 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any, BinaryIO
 
+from kg_llamaindex.documents.json_records import parse_records
 from kg_llamaindex.documents.readers.content import Content, check_length, one_line
-from kg_llamaindex.documents.records import parse_records
 from kg_llamaindex.errors import InputError
 
 _TEXT_KEYS = ("text", "content", "contents", "body", "page_content")

@@ -4,6 +4,7 @@ from typing import Any
 
 from llama_index.core.llms import LLM, ChatResponse
 
+from kg_llamaindex.providers import internals
 from kg_llamaindex.providers.specs import Spec, Tuning
 from kg_llamaindex.providers.vendors.vendor import (
     LLAMAINDEX_REPLY_LIMIT,
@@ -39,7 +40,8 @@ class Anthropic(Vendor):
     def prepared(self, llm: Any) -> Any:
         copy = super().prepared(llm)
         # The integration's default is to wait for ever.
-        copy._client = llm._client.with_options(max_retries=0, timeout=llm.timeout or self.timeout)
+        limits = {"max_retries": 0, "timeout": llm.timeout or self.timeout}
+        internals.set_client(copy, internals.client_of(llm).with_options(**limits))
         return copy
 
     def options(self, llm: Any, call: Call) -> dict[str, Any]:

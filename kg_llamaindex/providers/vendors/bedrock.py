@@ -9,6 +9,7 @@ from llama_index.core.base.embeddings.base import BaseEmbedding
 from llama_index.core.llms import LLM, ChatResponse
 
 from kg_llamaindex.errors import InputError, KgError, ModelError
+from kg_llamaindex.providers import internals
 from kg_llamaindex.providers.faults import Complaint
 from kg_llamaindex.providers.specs import Spec, Tuning
 from kg_llamaindex.providers.vendors.anthropic import lowest_is_low
@@ -58,7 +59,8 @@ class Bedrock(Vendor):
 
     def prepared(self, llm: Any) -> Any:
         # Another client might find other credentials, so this one is told when not to retry.
-        llm._client.meta.events.register_first("needs-retry.bedrock-runtime", _retries, "kg-once")
+        events = internals.client_of(llm).meta.events
+        events.register_first("needs-retry.bedrock-runtime", _retries, "kg-once")
         return llm.model_copy(update={"max_retries": 1})
 
     def options(self, llm: Any, call: Call) -> dict[str, Any]:

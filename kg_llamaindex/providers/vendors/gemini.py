@@ -10,6 +10,7 @@ from llama_index.core.base.embeddings.base import BaseEmbedding
 from llama_index.core.llms import LLM, ChatMessage, ChatResponse
 
 from kg_llamaindex.errors import KgError
+from kg_llamaindex.providers import internals
 from kg_llamaindex.providers.faults import Complaint
 from kg_llamaindex.providers.prices import Price, price_of, window_of
 from kg_llamaindex.providers.specs import Spec, Tuning
@@ -63,7 +64,7 @@ class Gemini(Vendor):
         pass
 
     def secret_of(self, model: Any) -> object:
-        return model._client._api_client.api_key
+        return internals.gemini_login(model)[0]
 
     def price(self, name: str, address: str | None = None) -> Price | None:
         return price_of(name.removeprefix("models/"), self.seller)
@@ -74,13 +75,13 @@ class Gemini(Vendor):
             config["response_mime_type"] = "application/json"
             if "json_schema" not in call.refused:
                 config["response_json_schema"] = call.request.json_schema
-        if effort := call.effort(llm._generation_config.get("thinking_config")):
+        if effort := call.effort(internals.gemini_config(llm).get("thinking_config")):
             config["thinking_config"] = (
                 {"thinking_budget": _BUDGETS.get(effort, -1)}
                 if "gemini-2" in llm.model
                 else {"thinking_level": _LEVELS.get(effort, effort)}
             )
-        if call.tuning.timeout or not llm._client._api_client._http_options.timeout:
+        if call.tuning.timeout or not internals.gemini_login(llm)[1]:
             config["http_options"] = {
                 "timeout": round(1000 * (call.tuning.timeout or self.timeout))
             }
@@ -88,7 +89,9 @@ class Gemini(Vendor):
 
     def with_options(self, llm: Any, options: dict[str, Any]) -> Any:
         copy = llm.model_copy()
-        copy._generation_config = llm._generation_config | options["generation_config"]
+        internals.set_gemini_config(
+            copy, internals.gemini_config(llm) | options["generation_config"]
+        )
         return copy
 
     def shows_shape(self, llm: Any, call: Call) -> bool:

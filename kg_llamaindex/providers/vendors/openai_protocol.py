@@ -10,10 +10,18 @@ from llama_index.core.base.embeddings.base import BaseEmbedding
 from llama_index.core.llms import LLM, ChatResponse
 
 from kg_llamaindex.errors import InputError, ModelError
-from kg_llamaindex.providers.compatible import CompatibleEmbedding, CompatibleLLM
+from kg_llamaindex.providers import internals
 from kg_llamaindex.providers.prices import FREE, Price, price_of, window_of
 from kg_llamaindex.providers.specs import Spec, Tuning, checked_address
-from kg_llamaindex.providers.vendors.vendor import REFUSED, Call, Outcome, Vendor, field, required
+from kg_llamaindex.providers.vendors.vendor import (
+    OUR_INTEGRATION,
+    REFUSED,
+    Call,
+    Outcome,
+    Vendor,
+    field,
+    required,
+)
 
 OPENAI_URL = "https://api.openai.com/v1"
 OPENROUTER_URL = "https://openrouter.ai/api/v1"
@@ -61,7 +69,7 @@ class OpenAI(Vendor):
 
     def open_llm(self, spec: Spec, timeout: float) -> LLM:
         address, key = self.login(spec, "LLM")
-        return CompatibleLLM(
+        llm: LLM = self.load(OUR_INTEGRATION).CompatibleLLM(
             model=spec.model,
             api_base=address,
             api_key=key,
@@ -70,11 +78,20 @@ class OpenAI(Vendor):
             max_retries=0,
             context_window=self.usual_window(spec.model, address),
         )
+        return llm
 
     def open_embedder(self, spec: Spec, dimensions: int | None, timeout: float) -> BaseEmbedding:
         address, key = self.login(spec, "EMBED")
         client = openai.OpenAI(base_url=address, api_key=key, max_retries=0, timeout=timeout)
-        return CompatibleEmbedding(client, spec, dimensions)
+        return self.embedder_on(client, spec, dimensions)
+
+    def embedder_on(
+        self, client: openai.OpenAI, spec: Spec, dimensions: int | None
+    ) -> BaseEmbedding:
+        """Return an embedding model that asks through this client."""
+        kind = self.load(OUR_INTEGRATION).CompatibleEmbedding
+        embedder: BaseEmbedding = kind(client, spec, dimensions)
+        return embedder
 
     def usual_window(self, model: str, address: str) -> int | None:
         """Return the context window that is known without asking the server."""
@@ -95,13 +112,15 @@ class OpenAI(Vendor):
         pass
 
     def address_of(self, llm: Any) -> str | None:
-        return str(llm._client.base_url if llm._client else llm.api_base).rstrip("/")
+        client = internals.client_of(llm)
+        return str(client.base_url if client else llm.api_base).rstrip("/")
 
     def prepared(self, llm: Any) -> Any:
         copy = llm.model_copy(update={"max_retries": 0, "reasoning_effort": None})
         if llm.reasoning_effort:  # LlamaIndex sends it only for the names that it knows.
             copy = self.with_options(copy, {"reasoning_effort": llm.reasoning_effort})
-        copy._client = llm._client and llm._client.with_options(max_retries=0)
+        if client := internals.client_of(llm):
+            internals.set_client(copy, client.with_options(max_retries=0))
         return copy
 
     def options(self, llm: Any, call: Call) -> dict[str, Any]:
@@ -133,9 +152,9 @@ class OpenAI(Vendor):
 
     def chat(self, llm: Any, messages: Any, **options: Any) -> ChatResponse:
         # Left to LlamaIndex, each thread of a run would begin by making a client of its own.
-        if llm.reuse_client and llm._client is None:
+        if llm.reuse_client and internals.client_of(llm) is None:
             with _connecting:
-                llm._get_client()
+                internals.openai_client(llm)
         return super().chat(llm, messages, **options)
 
     def outcome(self, response: ChatResponse) -> Outcome:
@@ -164,7 +183,7 @@ class Azure(OpenAI):
 
     def open_embedder(self, spec: Spec, dimensions: int | None, timeout: float) -> BaseEmbedding:
         client = openai.AzureOpenAI(max_retries=0, timeout=timeout, **self._login())
-        return CompatibleEmbedding(client, spec, dimensions)
+        return self.embedder_on(client, spec, dimensions)
 
     def address_of(self, llm: Any) -> None:
         return None
@@ -251,7 +270,7 @@ class Ollama(Compatible):
     def _loaded(self, llm: Any) -> dict[str, int]:
         """Return the context length of each model that is in memory."""
         try:
-            client = llm._get_client().with_options(timeout=5)
+            client = internals.openai_client(llm).with_options(timeout=5)
             loaded = client.get(f"{llm.api_base.removesuffix('/v1')}/api/ps", cast_to=object)
             return {_tagged(model["name"]): model["context_length"] for model in loaded["models"]}
         except (openai.OpenAIError, LookupError, TypeError):
@@ -261,18 +280,18 @@ class Ollama(Compatible):
 class Local(Compatible):
     """llama.cpp in this process. Only here is a reply held to its limit and its grammar."""
 
-    module, extra = "kg_llamaindex.providers.local.llm", "local"  # type: ignore[assignment]
+    module, extra = "kg_llamaindex.llamaindex.local_llm", "local"  # type: ignore[assignment]
     timeout = 3600.0
     optional = OpenAI.optional | {"max_tokens": ()}
 
     def open_llm(self, spec: Spec, timeout: float) -> LLM:
-        llm: LLM = self.load("kg_llamaindex.providers.local.llm").LocalLLM(spec.model, timeout)
+        llm: LLM = self.load("kg_llamaindex.llamaindex.local_llm").LocalLLM(spec.model, timeout)
         return llm
 
     def open_embedder(self, spec: Spec, dimensions: int | None, timeout: float) -> BaseEmbedding:
         if dimensions:
             raise InputError("A local embedder has one size. Leave out --dimensions.")
-        kind = self.load("kg_llamaindex.providers.local.embedding").LocalEmbedding
+        kind = self.load("kg_llamaindex.llamaindex.local_embedding").LocalEmbedding
         embedder: BaseEmbedding = kind(spec.model)
         return embedder
 

@@ -3,20 +3,22 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
 from importlib import import_module
 from typing import Any, NamedTuple
 
 from llama_index.core.base.embeddings.base import BaseEmbedding
-from llama_index.core.llms import LLM, ChatMessage, ChatResponse, LLMMetadata
+from llama_index.core.llms import LLM, ChatMessage, ChatResponse
 
 from kg_llamaindex.errors import InputError, KgError, MissingExtraError, ModelError
+from kg_llamaindex.providers import internals
 from kg_llamaindex.providers.faults import Complaint
-from kg_llamaindex.providers.prices import Price, price_of, window_of
+from kg_llamaindex.providers.prices import Price, price_of
 from kg_llamaindex.providers.requests import Request
 from kg_llamaindex.providers.specs import DEFAULT_EFFORT, Spec, Tuning
 
-UNKNOWN_CONTEXT_WINDOW = 8192
+OUR_INTEGRATION = "kg_llamaindex.llamaindex.compatible"
+"""Our own model classes are loaded as any integration's are: by name, when they are needed."""
+
 LLAMAINDEX_REPLY_LIMIT = 512
 """What some integrations allow a reply unless told otherwise. A dense chunk needs more."""
 
@@ -93,7 +95,7 @@ class Vendor:
 
     def secret_of(self, model: Any) -> object:
         """Return the key, so that it can be kept out of messages."""
-        client = getattr(model, "_client", None)
+        client = internals.client_of(model)
         return getattr(model, "api_key", None) or getattr(client, "api_key", None)
 
     def price(self, name: str, address: str | None = None) -> Price | None:
@@ -117,8 +119,7 @@ class Vendor:
             if not self.module:
                 raise
         copy = llm.model_copy()
-        kind: type = type(llm)
-        copy.__class__ = _described(kind, self.seller)
+        copy.__class__ = self.load(OUR_INTEGRATION).of_any_name(type(llm), self.seller)
         return copy
 
     def options(self, llm: Any, call: Call) -> dict[str, Any]:
@@ -201,24 +202,3 @@ def field(holder: Any, *names: str) -> Any:
         holder.get(n) if isinstance(holder, dict) else getattr(holder, n, None) for n in names
     )
     return next((value for value in values if value is not None), None)
-
-
-def chat_metadata(llm: Any, window: int | None) -> LLMMetadata:
-    """Describe a chat model without needing to recognise its name."""
-    return LLMMetadata(
-        context_window=window or UNKNOWN_CONTEXT_WINDOW,
-        num_output=llm.max_tokens or -1,
-        is_chat_model=True,
-        is_function_calling_model=True,
-        model_name=llm.model,
-    )
-
-
-@cache
-def _described(kind: type, seller: str | None) -> type:
-    def metadata(llm: Any) -> LLMMetadata:
-        window = getattr(llm, "context_window", None) or window_of(llm.model, seller)
-        return chat_metadata(llm, window)
-
-    members = {"metadata": property(metadata), "__module__": kind.__module__}
-    return type(kind.__name__, (kind,), members)

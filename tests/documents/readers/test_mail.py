@@ -2,7 +2,7 @@ from email.message import EmailMessage
 
 import pytest
 
-from kg_llamaindex.documents.readers.formats import read_content
+from kg_llamaindex.documents.readers.suffixes import read_content
 from kg_llamaindex.errors import InputError
 from tests.documents.readers.builders import column, pdf
 

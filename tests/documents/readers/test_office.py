@@ -1,7 +1,7 @@
 import pytest
 
 from kg_llamaindex.documents.readers import archive
-from kg_llamaindex.documents.readers.formats import read_content
+from kg_llamaindex.documents.readers.suffixes import read_content
 from kg_llamaindex.errors import InputError
 from tests.documents.readers.builders import docx, pptx, xlsx, zipped
 

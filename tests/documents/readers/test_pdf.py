@@ -1,6 +1,6 @@
 import pytest
 
-from kg_llamaindex.documents.readers.formats import read_content
+from kg_llamaindex.documents.readers.suffixes import read_content
 from kg_llamaindex.errors import InputError
 from tests.documents.readers.builders import column, pdf
 

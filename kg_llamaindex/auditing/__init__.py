@@ -1,1 +1,0 @@
-"""Why the graph is as it is, and where it contradicts itself."""

@@ -1,0 +1,57 @@
+"""Finds the few names worth comparing with a name, so that no step looks at all pairs."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from kg_llamaindex.derivation.resolution.across.shapes import Shape, initials
+from kg_llamaindex.derivation.resolution.across.slips import sounds
+from kg_llamaindex.grounding.names import Kind
+
+BLOCK_SIZE = 12
+"""A block holds the first names that fall into it, which are the most mentioned."""
+_MOST_WORDS = 6
+
+
+class Blocks:
+    """Names under the keys that their variants would share."""
+
+    def __init__(self) -> None:
+        self._members: dict[int, list[int]] = defaultdict(list)
+
+    def add(self, number: int, keys: list[int]) -> None:
+        """File a name."""
+        for key in keys:
+            if len(block := self._members[key]) < BLOCK_SIZE:
+                block.append(number)
+
+    def near(self, keys: list[int]) -> list[int]:
+        """Return the names that share a key."""
+        return sorted({number for key in keys for number in self._members.get(key, ())})
+
+
+def keys_of(shape: Shape, family: str) -> list[int]:
+    """Return a name's keys. Names of other types, or with other numbers, share none."""
+    return list({hash((family, shape.marks, key)) for key in _keys(shape)})
+
+
+def _keys(shape: Shape) -> Iterator[object]:
+    words, letters = shape.words, shape.letters
+    yield letters
+    yield "start", letters[:8]
+    yield "end", letters[-8:]
+    if len(letters) < 16:
+        yield "start", letters[:4], len(words)
+        yield "end", letters[-4:], letters[:1], len(words)
+    if not 1 < len(words) <= _MOST_WORDS:
+        return
+    for at, word in enumerate(words):
+        yield *words[:at], word[0], *words[at + 1 :]
+    if shape.kind is Kind.PERSON:
+        yield "sounds", sounds(letters)
+        yield "names", *sorted(words)
+        yield words[0][0], words[-1]
+        yield "outer", words[0], words[-1]
+        return
+    yield initials(shape)
+    if shape.kind is Kind.ORGANIZATION:
+        yield "".join(words[:-1])

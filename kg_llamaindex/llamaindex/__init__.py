@@ -1,0 +1,1 @@
+"""Every subclass of a LlamaIndex class: thin adapters over the plain ones."""

@@ -1,0 +1,181 @@
+"""The shapes of the results that are plain dictionaries."""
+
+from typing import Any, Literal, NotRequired, TypedDict
+
+NO_SUPPORT = "The graph holds nothing that answers this."
+"""The whole of an answer that has no source."""
+
+
+class Reason(TypedDict):
+    """A code for programs and a reason for people."""
+
+    code: str
+    reason: str
+
+
+class EvidenceRow(TypedDict):
+    """Where a document states an edge: `document_text[start:end] == text`."""
+
+    document: str
+    start: int
+    end: int
+    text: str
+    context_before: str
+    context_after: str
+    page: int | None
+    grounded: bool
+    confidence: float | None
+    properties: NotRequired[dict[str, Any]]
+    notes: NotRequired[list[str]]
+    flags: NotRequired[list[Reason]]
+    verified: NotRequired[float]
+    model: NotRequired[str | None]
+
+
+class EdgeRow(TypedDict):
+    """An edge between two entities' ids, with its best evidence first."""
+
+    kind: Literal["edge"]
+    id: str
+    source: str
+    type: str
+    target: str
+    confidence: float | None
+    properties: dict[str, Any]
+    occurrences: int
+    sources: int
+    evidence: list[EvidenceRow]
+    distance: NotRequired[int]
+
+
+class RejectedRow(Reason):
+    """A claim that gave no edge. Its ends are names as they were given."""
+
+    kind: Literal["rejected"]
+    document: str
+    source: str
+    type: str | None
+    target: str | None
+    source_type: str | None
+    target_type: str | None
+    quote: str | None
+    rule: str | None
+    model: NotRequired[str | None]
+
+
+class Explanation(TypedDict):
+    """What `why` finds. `chunks` counts those that mention every name that was asked about."""
+
+    entities: list[str]
+    edges: list[EdgeRow]
+    rejected: list[RejectedRow]
+    chunks: int
+
+
+class Conflict(TypedDict):
+    """Edges that together breach a relation's constraint, or names that should be apart."""
+
+    check: str
+    type: NotRequired[str]
+    names: NotRequired[list[str]]
+    edges: list[EdgeRow]
+
+
+class Counts(TypedDict):
+    """The counts that a namespace keeps, and so can give at once."""
+
+    documents: int
+    chunks: int
+    failed_chunks: int
+    entities: int
+    edges: int
+    claims: int
+    inferred: int
+    rejected_entities: int
+
+
+class Statistics(Counts):
+    """A namespace's settings and counts. Always, `claims == edges + merged + rejected`."""
+
+    schema: str | None
+    rules: list[str]
+    embedder: str | None
+    merged: int
+    rejected: int
+    rejected_by_code: dict[str, int]
+    entity_types: dict[str, int]
+    relation_types: dict[str, int]
+
+
+class DocumentRow(TypedDict):
+    """A stored document. `origin` is the file that it came from, and `file` where that is."""
+
+    id: str
+    chunks: list[str]
+    metadata: dict[str, Any]
+    origin: str | None
+    file: str | None
+    is_imported: bool
+
+
+class FactRow(TypedDict):
+    """An edge, and where one passage states it."""
+
+    source: str
+    type: str
+    target: str
+    document: str
+    start: int
+    end: int
+    page: int | None
+    text: str
+
+
+class Link(TypedDict):
+    """The entity by which another passage led to this one."""
+
+    entity: str
+    name: str
+    document: str
+    chunk: str
+    facts: list[FactRow]
+
+
+class SearchResult(TypedDict):
+    """A passage that bears on a question."""
+
+    document: str
+    text: str
+    score: float
+    start: int
+    end: int
+    page: int | None
+    facts: list[FactRow]
+    path: Link | None
+
+
+class CypherResult(TypedDict):
+    """A query's rows, and whether the limit cut them short."""
+
+    query: str
+    rows: list[dict[str, Any]]
+    truncated: bool
+
+
+class DecisionRow(TypedDict):
+    """What was decided about two names, and by whom."""
+
+    kind: Literal["merge", "unmerged", "never"]
+    refs: list[str]
+    names: list[str]
+    by: str
+    reason: str
+    overrides: NotRequired[list[dict[str, Any]]]
+
+
+class Check(TypedDict):
+    """One finding of `diagnose`."""
+
+    check: str
+    ok: bool
+    message: str
