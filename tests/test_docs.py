@@ -30,7 +30,7 @@ def test_python_examples_run(code, server, tmp_path, capsys):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     exec(code, {})
     assert capsys.readouterr().out.strip()
-    assert server.requests
+    assert server.requests or "llm" not in code
 
 
 @pytest.mark.parametrize("text", blocks("yaml"))

@@ -119,7 +119,7 @@ def show_rejection(item: Mapping[str, Any]) -> None:
 class _Notes(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         # The index warns programs of what the closing summary tells people.
-        if record.name != "kg_llamaindex.index.writing":
+        if record.name != "kg_llamaindex.ingestion.report":
             note(record.getMessage(), "yellow" if record.levelno > logging.INFO else "")
 
 

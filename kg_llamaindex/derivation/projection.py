@@ -122,7 +122,13 @@ def _distinct(evidence: list[Evidence]) -> list[Evidence]:
         return evidence
     places: dict[tuple[int, int], list[Evidence]] = defaultdict(list)
     for item in sorted(evidence, key=rank):
-        places[item.start, item.end].append(item)
+        # Chunks that overlap may each cut the same sentence in their own way.
+        shared = (
+            place
+            for place, (first, *_) in places.items()
+            if first.chunk != item.chunk and first.start < item.end and item.start < first.end
+        )
+        places[next(shared, (item.start, item.end))].append(item)
     return [replace(same[0], properties=merged_properties(same)) for same in places.values()]
 
 

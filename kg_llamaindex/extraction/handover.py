@@ -1,6 +1,7 @@
 """Takes claims back from a node that other code has had, without losing track of any."""
 
 from collections.abc import Sequence
+from copy import copy
 
 import msgspec
 from llama_index.core.graph_stores.types import KG_NODES_KEY, EntityNode
@@ -9,6 +10,7 @@ from msgspec.structs import replace
 
 from kg_llamaindex.claims import Claim, Code, Data, Extraction, Objection
 from kg_llamaindex.extraction import nodes
+from kg_llamaindex.grounding.grounder import Grounder
 from kg_llamaindex.keys import digest
 
 
@@ -33,6 +35,9 @@ def is_signed(node: BaseNode, recipe: str) -> bool:
 def brought_by(node: BaseNode) -> Extraction | None:
     """Return the claims that a node comes with, if any extractor has been over it."""
     receipt, held = _receipt_of(node), node.metadata.get(KG_NODES_KEY)
+    if held is not None:
+        # Reading may turn dicts into objects, and a pipeline's cache may share them.
+        node = node.model_copy(update={"metadata": {k: copy(v) for k, v in node.metadata.items()}})
     if receipt:
         return taken_back(node, receipt.said, "The pipeline") if held is not None else receipt.said
     is_graph = isinstance(held, list) and any(isinstance(item, EntityNode) for item in held)
@@ -63,6 +68,19 @@ def taken_back(
     )
     failure = node.metadata.get(nodes.FAILURE_KEY)
     return Extraction(tuple(mentions), tuple(claims), failure, given.losses)
+
+
+def relocated(said: Extraction, edited: str, text: str, skipped: int) -> Extraction:
+    """Return claims that cite an edited text as citing the original, but for the first few."""
+    grounder, claims = Grounder(text), list(said.claims)
+    for position, claim in list(enumerate(claims))[skipped:]:
+        ends = [said.mentions[end] for end in (claim.source, claim.target) if isinstance(end, int)]
+        quotes = [edited[start:end] for start, end in claim.spans]
+        found = [grounder.align(quote, *ends) if len(ends) == 2 else None for quote in quotes]
+        spans = tuple(filter(None, found))
+        quote = claim.quote if spans or not quotes else " ".join(quotes)
+        claims[position] = replace(claim, spans=spans, quote=quote)
+    return replace(said, claims=tuple(claims))
 
 
 def _ends(claims: Sequence[Claim]) -> set[int]:

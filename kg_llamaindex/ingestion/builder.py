@@ -161,8 +161,8 @@ class Build:
             report.stopped = f"{cause} Run again to carry on; the replies received so far are kept."
         if planner.kept_chunks:
             report.notes.append(
-                f"{planner.kept_chunks:,} unchanged documents keep the chunks of an earlier "
-                "release, which are paid for. With reextract=True they are cut anew."
+                f"{planner.kept_chunks:,} unchanged documents keep their earlier "
+                "chunks, which are paid for. With reextract=True they are cut anew."
             )
         if others := pipeline.other_models.difference(work.chat.former_names if work.chat else ()):
             report.notes.append(

@@ -72,7 +72,7 @@ class Planner:
         header = records.HEADERS.one(reader, key)
         if header and (clash := _clash(header, source)):
             return clash
-        if header and source.cut_from and not self._reextract:
+        if header and not self._reextract and header.chunks != tuple(c.id for c in source.chunks):
             source = self._as_paid_for(reader, source)
         chunk_ids = tuple(chunk.id for chunk in source.chunks)
         is_same = (
@@ -102,14 +102,19 @@ class Planner:
         return Plan(source, not header and not parts, todo, unchanged, parts, may_fail)
 
     def _as_paid_for(self, reader: Reader, source: Source) -> Source:
-        """Format 1 cut its own chunks whatever the splitter. An upgrade does not pay again."""
-        if records.settings_of(reader).inherited is None:
-            return source
+        """Keep the chunks of an unchanged text, if nobody chose to cut it otherwise.
+
+        A splitter is not stored. Format 1 cut its own chunks whatever the splitter.
+        """
         old = records.SOURCES.one(reader, document_key(source.id))
-        if not old or old.cut_from or (old.text, old.recipe) != (source.text, source.recipe):
+        if not old or not old.recipe or (old.text, old.recipe) != (source.text, source.recipe):
+            return source
+        is_inherited = records.settings_of(reader).inherited is not None
+        if bool(old.cut_from) == bool(source.cut_from) or not (old.cut_from or is_inherited):
             return source
         self.kept_chunks += 1
-        return replace(source, chunks=old.chunks, cut_from=None)
+        hidden = old.hidden_keys if old.cut_from else source.hidden_keys
+        return replace(source, chunks=old.chunks, cut_from=old.cut_from, hidden_keys=hidden)
 
     def _carried_over(
         self, source: Source, old: Source | None, nodes: Iterable[Source]
@@ -124,6 +129,8 @@ class Planner:
             old
             and source.recipe
             and (old.recipe, title_of(old)) == (source.recipe, title_of(source))
+            # A caller's steps may read any metadata. What they paid for is in the cache.
+            and (old.metadata == source.metadata or not (work.others or work.subclass))
         ):
             sound = (chunk for chunk in old.chunks if not chunk.extraction.failure)
             usable |= {old.text[chunk.start : chunk.end]: chunk.extraction for chunk in sound}

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from llama_index.core.schema import BaseNode, MetadataMode
+from llama_index.core.schema import BaseNode, Document, MetadataMode
 from msgspec.structs import replace
 
 from kg_llamaindex.claims import Extraction, Source, Span
@@ -28,23 +28,49 @@ class Piece(NamedTuple):
     said: Extraction | None = None
 
 
-def piece_of(node: BaseNode, inherited: dict[str, Any]) -> Piece:
-    """Return a node of a document that has this metadata."""
+def pieces_of(nodes: Sequence[BaseNode], inherited: dict[str, Any]) -> list[Piece]:
+    """Return the nodes of a document that has this metadata. Of a hierarchy, only the leaves."""
+    by_id = {node.node_id: node for node in nodes}
+
+    def start_of(node: BaseNode) -> int | None:
+        start = getattr(node, "start_char_idx", None)
+        if not node.parent_node:
+            return start
+        # A child's offset counts from its parent.
+        parent = by_id.get(node.parent_node.node_id)
+        before = start_of(parent) if parent else None
+        return None if before is None or start is None else before + start
+
+    leaves = (n for n in nodes if not any(c.node_id in by_id for c in n.child_nodes or ()))
+    return [_piece(node, start_of(node), inherited) for node in leaves]
+
+
+def _piece(node: BaseNode, start: int | None, inherited: dict[str, Any]) -> Piece:
     said = brought_by(node)
     skipped = (*GRAPH_KEYS, PAGES_KEY)
     own = {k: v for k, v in node.metadata.items() if k not in skipped and inherited.get(k) != v}
     hidden = tuple(key for key in node.excluded_llm_metadata_keys if key in node.metadata)
-    text, start = node.get_content(MetadataMode.NONE), getattr(node, "start_char_idx", None)
-    return Piece(storable_text(text), start, plain(own), hidden, said)
+    return Piece(
+        storable_text(node.get_content(MetadataMode.NONE)), start, plain(own), hidden, said
+    )
 
 
-def cut_into(whole: Source, pieces: Sequence[Piece], mark: str, size: int | None = None) -> Source:
+def cut_into(
+    whole: Source,
+    pieces: Sequence[Piece],
+    mark: str,
+    size: int | None = None,
+    *,
+    drops_gaps: bool = False,
+) -> Source:
     """Return the document with these chunks, each cut further if a `size` is given.
 
-    If they are not all in its text, their texts take the place of that.
+    If they are not all in its text, their texts take the place of that. So they do with
+    `drops_gaps`, if they leave any word out.
     """
     pieces = [piece for piece in pieces if piece.text.strip()]
-    if (spans := _located(whole.text, pieces)) is None:
+    spans = _located(whole.text, pieces)
+    if spans is None or (drops_gaps and _leave_words_out(whole.text, spans)):
         logger.warning("The text of %r was changed, so offsets count in the new text.", whole.id)
         whole = replace(whole, text="\n\n".join(piece.text for piece in pieces), pages=())
         spans = _located(whole.text, [piece._replace(start=None) for piece in pieces], True) or []
@@ -75,15 +101,30 @@ def reassembled(nodes: Sequence[BaseNode], stored: Source | None) -> Source:
     origin = nodes[0].source_node
     assert origin and origin.hash
     metadata = {key: value for key, value in origin.metadata.items() if key not in GRAPH_KEYS}
-    pieces = [piece_of(node, metadata) for node in nodes]
+    pieces = pieces_of(nodes, metadata)
+    if stored and Document(text=stored.text, metadata=origin.metadata).hash == origin.hash:
+        return cut_into(stored, [*_not_covered(stored, pieces), *pieces], origin.hash)
     if stored and stored.cut_from == origin.hash:
         pieces = [*_not_covered(stored, pieces), *pieces]
     if (text := _laid_out(pieces)) is None:
+        logger.warning(
+            "The nodes of %r do not say where they lie, so offsets count in their joined texts.",
+            origin.node_id,
+        )
         text = "\n\n".join(piece.text for piece in pieces)
         pieces = [piece._replace(start=None) for piece in pieces]
     return cut_into(
         new_source(origin.node_id, text, metadata, MAX_DOCUMENT_LENGTH), pieces, origin.hash
     )
+
+
+def _leave_words_out(text: str, spans: Sequence[Span]) -> bool:
+    reached = 0
+    for start, end in [*sorted(spans), (len(text), len(text))]:
+        if any(map(str.isalnum, text[reached:start])):
+            return True
+        reached = max(reached, end)
+    return False
 
 
 def _not_covered(stored: Source, new: Sequence[Piece]) -> list[Piece]:

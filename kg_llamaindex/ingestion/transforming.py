@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 
 from llama_index.core.base.embeddings.base import BaseEmbedding
+from llama_index.core.extractors import BaseExtractor
 from llama_index.core.node_parser import NodeParser
 from llama_index.core.schema import BaseNode, TransformComponent
 
 from kg_llamaindex.claims import Source
 from kg_llamaindex.errors import InputError, KgError
 from kg_llamaindex.extraction.fingerprint import Fingerprint
-from kg_llamaindex.ingestion.splitting import Piece, cut_into, piece_of
+from kg_llamaindex.ingestion.splitting import Piece, cut_into, pieces_of
 from kg_llamaindex.keys import digest
 from kg_llamaindex.providers import loop
 from kg_llamaindex.providers.cache import ReplyCache, held
@@ -26,6 +27,7 @@ class Transformer:
         self._steps, self._cache, self._size, self._is_dry = steps, cache, size, is_dry
         self._key = digest(*(Fingerprint(step).value for step in steps))
         self._splits = any(isinstance(step, NodeParser) for step in steps)
+        self._may_edit = not all(isinstance(step, NodeParser | BaseExtractor) for step in steps)
 
     def source(self, document: BaseNode, whole: Source, usual_size: int) -> Source:
         """Return the document in the chunks that the steps make of it."""
@@ -34,11 +36,11 @@ class Transformer:
         owner = "" if self._is_dry else document_key(whole.id)
         pieces = held(self._cache, key, owner, list[Piece]) if is_paid else None
         if pieces is None:
-            pieces = [piece_of(node, document.metadata) for node in self._run(document)]
+            pieces = pieces_of(self._run(document), document.metadata)
             if is_paid and not self._is_dry:
                 self._cache.put(key, owner, encode(pieces))
         size = self._size if self._splits or len(pieces) > 1 else usual_size
-        return cut_into(whole, pieces, document.hash, size)
+        return cut_into(whole, pieces, document.hash, size, drops_gaps=self._may_edit)
 
     def _run(self, document: BaseNode) -> Sequence[BaseNode]:
         nodes: Sequence[BaseNode] = [document.model_copy(deep=True)]

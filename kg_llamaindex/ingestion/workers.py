@@ -84,30 +84,30 @@ class ChunkWork:
     ) -> Chunk:
         """Return the chunk with its claims."""
         meter.check()
-        document, text = document_key(source.id), source.text[chunk.start : chunk.end]
+        document = document_key(source.id)
         if extract:
             said = Extraction()
             if self.extractor:
                 ask = self.extractor.chat.asker(meter, cache, document, self.stages.send)
                 said = self._own(
-                    self.extractor, Errand(heading_of(source, chunk), ask), chunk, text
+                    self.extractor, Errand(heading_of(source, chunk), ask), source, chunk
                 )
                 if said.failure and self.raise_on_error:
                     raise ModelError(f"A chunk of {source.id} failed. {said.failure}")
             if self.others and not said.failure:
                 said = screen(said, self.schema)
-                said = self.others.extract(chunk.id, text, said, cache, document)
+                said = self.others.extract(source, chunk, said, cache)
             chunk = replace(chunk, extraction=said)
         if self.verifier:
             ask = self.verifier.asker(meter, cache, document, self.stages.send)
             chunk = replace(chunk, extraction=verified(source, chunk, self.schema, ask))
         return chunk
 
-    def _own(self, extractor: Extractor, lent: Errand, chunk: Chunk, text: str) -> Extraction:
+    def _own(self, extractor: Extractor, lent: Errand, source: Source, chunk: Chunk) -> Extraction:
         if not self.subclass:
-            return extractor.extract(text, lent.title, lent.ask)
+            return extractor.extract(source.text[chunk.start : chunk.end], lent.title, lent.ask)
         token = errand.set(lent)
         try:
-            return self.subclass.run(chunk.id, text, Extraction())
+            return self.subclass.run(source, chunk)
         finally:
             errand.reset(token)

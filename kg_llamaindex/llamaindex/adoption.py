@@ -140,17 +140,21 @@ def _from_folder(folder: Path) -> _Stock:
             "persist_dir of a PropertyGraphIndex."
         ) from None
     nodes = held.nodes.values()
+    relations = [r for r in held.relations.values() if r.label not in _LINKS]
+    # The store makes an entity of a link's end, such as a document's id, if it has no such node.
+    links = {end for r in held.relations.values() for end in (r.source_id, r.target_id)}
+    links.difference_update(end for r in relations for end in (r.source_id, r.target_id))
     entities = {
         node.id: node.model_copy(update={"embedding": vectors.get(node.id, node.embedding)})
         for node in nodes
-        if isinstance(node, EntityNode)
+        if isinstance(node, EntityNode) and node.id not in links
     }
     chunks = [
         _chunk(node.id, node.text, node.properties, node.embedding)
         for node in nodes
         if isinstance(node, ChunkNode) and node.text
     ]
-    return _Stock(chunks, entities, [r for r in held.relations.values() if r.label not in _LINKS])
+    return _Stock(chunks, entities, relations)
 
 
 def _from_server(server: Any) -> _Stock:

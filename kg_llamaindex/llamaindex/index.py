@@ -1,6 +1,7 @@
 """The index: LlamaIndex's interface to a `StoredGraph`, and to the work that needs a model."""
 
 import asyncio
+import copy
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from pathlib import Path
@@ -134,7 +135,8 @@ class EvidenceGraphIndex(PropertyGraphIndex):
         self.last_report: Report | None = None
 
         # PropertyGraphIndex's own constructor would only open default models that are not wanted.
-        held = storage_context or StorageContext.from_defaults()
+        # A caller's context may serve other graphs too, so each index has its own view of it.
+        held = copy.copy(storage_context) if storage_context else StorageContext.from_defaults()
         held.property_graph_store = store
         BaseIndex.__init__(
             self,

@@ -47,7 +47,7 @@ def open_store(
             "storage context would stay empty. Leave it out, or give it a VectorStoreIndex."
         )
     store = store or (context.property_graph_store if context else None)
-    if bookmark and (store is None or isinstance(store, SimplePropertyGraphStore)):
+    if bookmark and not _stands_for(store, bookmark):
         store, namespace = bookmark.location, bookmark.namespace
         if store == IN_MEMORY or not (is_address(store) or Path(store).exists()):
             raise InputError(
@@ -67,6 +67,14 @@ def open_store(
         f"A {type(store).__name__} cannot hold claims. Use SQLiteStore or Neo4jStore, and 'kg "
         "adopt' for what it holds. Or use TypedPathExtractor in a stock PropertyGraphIndex."
     )
+
+
+def _stands_for(store: Store | None, bookmark: Bookmark) -> bool:
+    """A context may hold the bookmarks of several graphs, and the store of only one."""
+    if not isinstance(store, ClaimStore):
+        return not (store is None or isinstance(store, SimplePropertyGraphStore))
+    is_same = (store.graph.location, store.namespace) == (bookmark.location, bookmark.namespace)
+    return is_same or not (is_address(bookmark.location) or Path(bookmark.location).exists())
 
 
 def _around(graph: StoredGraph) -> ClaimStore:

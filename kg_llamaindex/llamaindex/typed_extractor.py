@@ -18,7 +18,7 @@ from pydantic import PrivateAttr
 
 from kg_llamaindex.claims import Extraction, Rejection
 from kg_llamaindex.derivation.rules.builtin import outside_patterns
-from kg_llamaindex.errors import ModelError
+from kg_llamaindex.errors import InputError, ModelError
 from kg_llamaindex.extraction import handover
 from kg_llamaindex.extraction.extractor import Extractor, StrategyName, errand
 from kg_llamaindex.extraction.nodes import attach
@@ -31,6 +31,8 @@ from kg_llamaindex.schema.graph_schema import GraphSchema
 from kg_llamaindex.schema.reply_models import reply_model
 
 logger = logging.getLogger(__name__)
+
+_STOCK_STEPS = ("_aextract", "_prune_invalid_triplets")
 
 
 class TypedPathExtractor(SchemaLLMPathExtractor):
@@ -69,6 +71,9 @@ class TypedPathExtractor(SchemaLLMPathExtractor):
         on_reject: Callable[[Rejection], None] | None = None,
         raise_on_error: bool = False,
     ) -> None:
+        own = (kind for kind in type(self).__mro__ if issubclass(kind, TypedPathExtractor))
+        if unused := [name for kind in own for name in vars(kind) if name in _STOCK_STEPS]:
+            raise InputError(f"{unused[0]} would never be called. Override __call__ or acall.")
         # The stock extractor takes its prompt in the second place.
         if isinstance(schema, BasePromptTemplate) or (
             isinstance(schema, str) and "{text}" in schema
@@ -98,6 +103,11 @@ class TypedPathExtractor(SchemaLLMPathExtractor):
             raise_on_error=raise_on_error,
         )
         self._core, self._on_reject, self._is_strict = core, on_reject, strict
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in SchemaLLMPathExtractor.model_fields and name != "raise_on_error":
+            raise InputError(f"{name} is fixed once the extractor is made. Make another.")
+        super().__setattr__(name, value)
 
     @classmethod
     def class_name(cls) -> str:

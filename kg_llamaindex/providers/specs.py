@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 LOCAL_LLM = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 LOCAL_EMBEDDER = "Xenova/all-MiniLM-L6-v2"
 NO_EMBEDDER = "none"
-PROVIDERS = ("openai", "azure", "anthropic", "gemini", "bedrock", "openrouter", "ollama")
-PROVIDERS += ("compatible", "local")  # type: ignore[assignment]
+_NAMED = ("openai", "azure", "anthropic", "gemini", "bedrock", "openrouter", "ollama")
+PROVIDERS = (*_NAMED, "compatible", "local")
 
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 DEFAULT_EFFORT: Effort = "low"
@@ -95,7 +95,7 @@ def _read(written: str, what: str, local: str) -> Spec:
     if provider not in PROVIDERS or not (model or provider == "local"):
         raise InputError(
             f"{name!r} is not {what}. Use local, local:HUB_REPO, local:PATH, compatible:MODEL@URL "
-            f"or PROVIDER:MODEL, where PROVIDER is one of {', '.join(PROVIDERS[:-2])}."
+            f"or PROVIDER:MODEL, where PROVIDER is one of {', '.join(_NAMED)}."
         )
     if address and provider not in ("compatible", "ollama"):
         raise InputError(f"{name} takes no address. For a server, use compatible:{model}@URL.")

@@ -4,7 +4,12 @@ import pytest
 from llama_index.core import Document, Settings
 from llama_index.core.extractors import KeywordExtractor
 from llama_index.core.ingestion import IngestionPipeline
-from llama_index.core.node_parser import MarkdownNodeParser, SentenceSplitter, TokenTextSplitter
+from llama_index.core.node_parser import (
+    HierarchicalNodeParser,
+    MarkdownNodeParser,
+    SentenceSplitter,
+    TokenTextSplitter,
+)
 from llama_index.core.schema import TransformComponent
 from msgspec.structs import replace
 
@@ -121,3 +126,49 @@ def test_what_a_pipeline_has_extracted_is_not_paid_for_again(splitters):
     assert (facts(index), len(llm.prompts), quotes_hold(index, text)) == (BOTH, paid, True)
     assert [row["code"] for row in rows(index, "rejected")] == ["INVALID_TYPE"]
     assert index.ref_doc_info["d"].metadata == {}
+
+
+def test_text_that_a_transformation_removes_is_not_stored():
+    class Redacting(TransformComponent):
+        def __call__(self, nodes, **options):
+            nodes[0].set_content(nodes[0].get_content().replace(" SSN 123-45.", ""))
+            return nodes
+
+    index = built(
+        options={"transformations": [Redacting()]}, d="Ada Lund founded Norvik. SSN 123-45."
+    )
+    assert b"Norvik" in exported(index)
+    assert b"SSN" not in exported(index)
+
+
+def test_nodes_of_a_stored_document_join_it():
+    index = built(d=TEXT)
+    index.insert_nodes(MarkdownNodeParser()(documents(d=TEXT))[:1])
+    assert (facts(index), quotes_hold(index, TEXT)) == (BOTH, True)
+
+
+@pytest.mark.parametrize("as_nodes", [False, True])
+def test_a_hierarchy_gives_its_leaves_at_their_offsets(as_nodes):
+    parser = HierarchicalNodeParser.from_defaults(chunk_sizes=[128, 64], chunk_overlap=0)
+    index = new_index() if as_nodes else built(options={"transformations": [parser]}, d=LONG)
+    index.insert_nodes(parser(documents(d=LONG)) if as_nodes else [])
+    assert [edge["occurrences"] for edge in rows(index, "edge")] == [1] * 40
+    assert quotes_hold(index, LONG)
+
+
+def test_reopening_without_the_splitter_pays_nothing():
+    llm = ScriptedLLM()
+    built("kg.db", {"transformations": [MarkdownNodeParser()]}, d=TEXT)
+    assert new_index("kg.db", llm=llm).refresh_ref_docs(documents(d=TEXT)) == [False]
+    assert llm.prompts == []
+
+
+def test_inserting_a_pipelines_nodes_leaves_its_cache_as_it_was(tmp_path):
+    pipeline = IngestionPipeline(
+        transformations=[ContentSplitter(), TypedPathExtractor(ScriptedLLM())]
+    )
+    nodes = [pipeline.run(documents=documents(d=TEXT)) for _ in range(2)][1]
+    index = new_index()
+    index.insert_nodes(nodes)
+    pipeline.persist(str(tmp_path / "pipeline"))
+    assert facts(index) == BOTH
