@@ -13,7 +13,7 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 from kg_llamaindex import EvidenceGraphIndex
-from kg_llamaindex.derivation.assessment import enrolled, policy_of, read, registry_of
+from kg_llamaindex.derivation.assessment import assess, enrolled, policy_of, registry_of
 from kg_llamaindex.storage import records
 
 TYPES = {"PER": "PERSON", "ORG": "ORGANIZATION", "LOC": "LOCATION"}
@@ -27,7 +27,7 @@ def entities_of(index):
         policy, found = policy_of(records.settings_of(reader), ()), {}
         for key, source in records.SOURCES.scan(reader):
             refs = records.LEDGERS.one(reader, key).refs
-            reading = enrolled(registry_of(reader), read(source, policy), policy.schema)
+            reading = enrolled(registry_of(reader), assess(source, policy), policy.schema)
             for (name, kind), named in reading.naming.named.items():
                 found[source.id, name, kind] = refs[named.ref]
         return found

@@ -39,6 +39,10 @@ class Code(StrEnum):
     NOT_VERIFIED = "NOT_VERIFIED"
     DUPLICATE_RELATIONSHIP = "DUPLICATE_RELATIONSHIP"
     DROPPED = "DROPPED"
+    NOT_STATED = "NOT_STATED"
+    REVERSED = "REVERSED"
+    WRONG_ACTOR = "WRONG_ACTOR"
+    ALLEGED = "ALLEGED"
 
 
 class Data(Struct, frozen=True, omit_defaults=True, gc=False):

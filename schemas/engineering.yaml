@@ -101,6 +101,7 @@ relations:
 rules:
   - no_self_loops
   - endpoint_types
-  - evidence
-  - negation
+  - evidence: {unsure: flag}
+  - negation: {unsure: flag}
+  - hedges: flag
   - most_specific

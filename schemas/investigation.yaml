@@ -38,6 +38,7 @@ max_quote_length: 500
 
 rules:
   - no_self_loops
-  - evidence
-  - negation
+  - evidence: {unsure: flag}
+  - negation: {unsure: flag}
+  - hedges: flag
   - required_properties

@@ -55,6 +55,7 @@ relations:
     template: "{source} cites {target}"
     cues: [cite, citation, rely on, reference, refer to, quote, see, cf, accord, compare, contra,
            U. S, S. Ct, F.2d, F.3d, F.4th, F. Supp]
+    implied: true
     examples: ["See Pell v. Orr, 12 F.3d 34."]
   OVERRULES_CASE:
     description: Overrules, reverses or abrogates the earlier case
@@ -63,10 +64,10 @@ relations:
     target: [CASE_CITATION]
     template: "{source} overrules {target}"
     cues: [overrule, reverse, abrogate, overturn, no longer good law]
+    hints: [reject, abandon, repudiate, disapprove, vacate, quash]
     not_cues: [overrule objection, overrule motion, overrule demurrer, objection overrule,
                motion overrule, reverse conviction, overturn conviction]
     examples: ["Pell v. Orr is overruled."]
-    min_confidence: 0.95
     displaces: [CITES_CASE, QUESTIONS_CASE]
     acyclic: true
   DISTINGUISHES_CASE:
@@ -76,6 +77,7 @@ relations:
     target: [CASE_CITATION]
     template: "{source} distinguishes {target}"
     cues: [distinguish, distinguishable, unlike, differ, different, inapposite, in contrast]
+    hints: [not control, not apply, not govern, but, merely, only, contrast]
     examples: ["Unlike in Pell, no notice was given here."]
     displaces: [CITES_CASE]
   FOLLOWS_CASE:
@@ -86,6 +88,8 @@ relations:
     template: "{source} follows {target}"
     cues: [follow, adhere, reaffirm, adopt, control, bound by, consistent with,
            in accordance with, apply, stare decisis]
+    hints: [rely on, under, on the basis of, settle, govern, foreclose, require, dictate, compel,
+            remain good law, in light of, as in, as we held]
     examples: ["We adhere to Pell."]
     displaces: [CITES_CASE]
   QUESTIONS_CASE:
@@ -95,6 +99,8 @@ relations:
     target: [CASE_CITATION]
     template: "{source} questions {target}"
     cues: [question, doubt, criticize, criticise, undermine, erode, tension]
+    hints: [wrong, mistake, error, unworkable, unsound, unfounded, faulty, dubious, poorly reasoned,
+            no basis, unconvincing, unpersuasive, criticism, flaw]
     examples: ["Later decisions cast doubt on Pell."]
     displaces: [CITES_CASE]
   CITES_STATUTE:
@@ -105,6 +111,7 @@ relations:
     template: "{source} cites {target}"
     cues: [cite, citation, rely on, reference, refer to, quote, see, cf, accord, compare, contra,
            violate, under, pursuant to, invoke, §, U.S.C, U. S. C, in accordance with, defined in]
+    implied: true
     examples: ["The suit was brought under 42 U.S.C. § 1983."]
   INTERPRETS_STATUTE:
     description: Says what the statute means
@@ -113,6 +120,8 @@ relations:
     target: [STATUTE]
     template: "{source} interprets {target}"
     cues: [interpret, construe, construction, read, mean]
+    hints: [hold, define, term, text, language, require, prohibit, permit, forbid, protect, cover,
+            authorize, extend, provide]
     examples: ["We construe the Act to cover leases."]
     displaces: [CITES_STATUTE]
   APPLIES_STATUTE:
@@ -122,6 +131,7 @@ relations:
     target: [STATUTE]
     template: "{source} applies {target}"
     cues: [apply, govern, enforce, under, pursuant to, violate]
+    hints: [hold, meaning, violation, bar, require, satisfy, prohibit, permit]
     examples: ["Applying the Act, we find the lease void."]
     displaces: [CITES_STATUTE]
   INVALIDATES_STATUTE:
@@ -148,6 +158,8 @@ relations:
     target: [PARTY, ORGANIZATION]
     template: "{source} represents {target}"
     cues: [represent, counsel, attorney for, on behalf of, argue for, appear for]
+    hints: [attorney, lawyer, client, for petitioner, for respondent, for appellant, for appellee,
+            for plaintiff, for defendant, defend]
     examples: ["Ms. Ito, counsel for Pell."]
   EMPLOYED_BY:
     description: The attorney works there
@@ -164,6 +176,7 @@ relations:
     target: [PARTY, ORGANIZATION]
     template: "{source} is a member of {target}"
     cues: [member, belong, class, one of, part of]
+    hints: [of, subsidiary, affiliate, officer]
     examples: ["Pell is a member of the class."]
   APPEALS_FROM:
     description: The case or party appeals from the lower court or case
@@ -172,6 +185,7 @@ relations:
     target: [COURT, CASE_CITATION, JUDICIAL_OPINION]
     template: "{source} is an appeal from {target}"
     cues: [appeal, certiorari, petition for review]
+    hints: [affirm, reverse, vacate, remand, review, judgment]
     examples: ["On appeal from the District Court."]
   REMANDS_TO:
     description: Sends the case back to the lower court
@@ -208,6 +222,7 @@ relations:
     template: "{source} refers to {target}"
     cues: [refer, reference, see, set forth, set out, describe, define, attach, list,
            pursuant to, under, specify]
+    implied: true
     examples: ["The fees are set out in Exhibit B."]
   INCORPORATES_BY_REFERENCE:
     description: Makes the other document part of itself
@@ -225,6 +240,7 @@ relations:
     target: [DOCUMENT, PROVISION]
     template: "{source} amends {target}"
     cues: [amend, amendment, modify, revise, supplement]
+    hints: [delete, insert, replace, extend, change]
     examples: ["This Addendum amends the Lease."]
     displaces: [REFERENCES_DOCUMENT]
     acyclic: true
@@ -245,6 +261,7 @@ relations:
     target: [PARTY, ORGANIZATION]
     template: "{source} has a contract with {target}"
     cues: [contract, agreement, agree, between, enter into, engage]
+    hints: [appoint, grant, license, settle, party, sign, shall]
     examples: ["This Agreement is between Pell and Orr."]
     symmetric: true
   OBLIGATED_TO:
@@ -255,6 +272,7 @@ relations:
     template: "{source} has an obligation to {target}"
     cues: [shall, must, will, agree to, owe, obligate, obligation, require, undertake, liable,
            covenant]
+    hints: [pay, indemnify, reimburse, commit, responsible, promise, duty, grant]
     examples: ["Buyer shall pay Seller."]
   BENEFITS:
     description: The party gains from the provision
@@ -263,6 +281,7 @@ relations:
     target: [DOCUMENT, PROVISION]
     template: "{source} benefits from {target}"
     cues: [benefit, beneficiary, entitle, inure, in favor of, in favour of, protect, right]
+    hints: [indemnify, may, receive, pay, grant, reimburse]
     examples: ["Section 9 is for the benefit of Lender."]
   GUARANTEES:
     description: The guarantor, to the party backed
@@ -280,6 +299,7 @@ relations:
     template: "{source} was decided by {target}"
     cues: [decide, decision, hold, rule, before, hear, affirm, reverse, vacate, judgment,
            deliver, write]
+    implied: true
     examples: ["The Ninth Circuit decided Pell."]
   AUTHORED_BY:
     description: The judge who wrote it
@@ -288,6 +308,7 @@ relations:
     target: [JUDGE]
     template: "{source} was written by {target}"
     cues: [deliver, author, write, file, announce, opinion by, opinion of]
+    hints: [J, dissent, concur, for the Court]
     examples: ["Ito, J., delivered the opinion of the Court."]
     displaces: [DECIDED_BY]
   JOINED_BY:
@@ -329,6 +350,8 @@ relations:
     target: [EVENT, DOCUMENT]
     template: "{source} happened before {target}"
     cues: [before, prior to, precede, earlier, predate]
+    hints: [then, until]
+    reverse_cues: [after, later, following, subsequently]
     examples: ["The sale closed before the hearing."]
     acyclic: true
   OCCURRED_AFTER:
@@ -338,6 +361,8 @@ relations:
     target: [EVENT, DOCUMENT]
     template: "{source} happened after {target}"
     cues: [after, follow, subsequent, later, postdate]
+    hints: [upon]
+    reverse_cues: [before, prior to, earlier, then]
     examples: ["The hearing came after the sale."]
     inverse_of: OCCURRED_BEFORE
   OCCURRED_DURING:
@@ -347,15 +372,23 @@ relations:
     target: [TIME_PERIOD]
     template: "{source} happened during {target}"
     cues: [during, within, throughout, between, in, "on", date, as of]
+    implied: true
     examples: ["The sale closed during the lease term."]
 
 rules:
   - no_self_loops
   - endpoint_types
-  - min_confidence: 0.85
-  - evidence: {min_length: 20}
-  - cues
-  # These hold whatever the sentence says of the thing that it cites or reads.
-  - negation: {skip: [CITES_CASE, CITES_STATUTE, INTERPRETS_STATUTE, REFERENCES_DOCUMENT]}
+  # The instructions give 85 to the least that is worth stating.
+  - min_confidence: {threshold: 0.85, action: flag}
+  - evidence: {unsure: flag}
+  - cues: flag
+  # These hold whatever the sentence says of the thing that it cites or reads, and a duty may be
+  # a duty not to act, or hang on a condition.
+  - negation:
+      unsure: flag
+      skip: &unhedged [CITES_CASE, CITES_STATUTE, INTERPRETS_STATUTE, REFERENCES_DOCUMENT,
+                       DISTINGUISHES_CASE, QUESTIONS_CASE, DECIDED_BY, OBLIGATED_TO, BENEFITS]
+  - roles: flag
+  - hedges: {action: flag, skip: *unhedged}
   - required_properties
   - most_specific

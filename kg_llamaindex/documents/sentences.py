@@ -8,6 +8,7 @@ from itertools import pairwise
 import sentencex
 
 from kg_llamaindex.claims import Span
+from kg_llamaindex.documents.citations import citations_in
 
 MAX_SENTENCE = 1000
 
@@ -19,7 +20,12 @@ _LAYOUT = re.compile(
 # Abbreviations, mostly legal, that the segmenter takes for the end of a sentence.
 _ABBREVIATED = re.compile(
     r"(?:^|[\s(])(?:v|vs|Nos?|Cir|Supp|App|Stat|Const|Amdt|Art|Cf|cf|pp?|Sec|Pet|Tr|Ct|Ed|Rev|Ann"
-    r"|Dept|Assn|Cong|Sess|Reg|Crim|Civ|Proc|Evid|Mr|Mrs|Ms|Dr|Prof|St|e\. ?g|i\. ?e)\.$"
+    r"|Dept|Assn|Cong|Sess|Reg|Crim|Civ|Proc|Evid|Mr|Mrs|Ms|Dr|Prof|St|e\. ?g|i\. ?e"
+    r"|г|гг|ул|им|д|пр|т|тыс|млн|млрд|руб|обл|[А-Я]|z\. ?B|bzw|ca|Nr|Str|ul|im|prof|dr)\.$"
+)
+_GERMAN_DATE = re.compile(
+    r"(?<=\d\. )(?:J[aä]n(?:uar|ner)|Februar|März|April \d|Mai|Ju[nl]i|August \d|September \d"
+    r"|Oktober|November \d|Dezember|Jahrhundert)"
 )
 _CONTINUES = re.compile(r"[,;)\]]|v\. |\(\d{4}\)")
 _LIST_MARKER = re.compile(r"\s*(?:(?:\(?\w{1,4}\)|(?:\d{1,3}\.)+\d*|[a-zA-Z]\.|[-*+•◦▪])\s+)+")
@@ -49,13 +55,15 @@ def _in_block(text: str, start: int, end: int) -> Iterator[Span]:
     # The segmenter would keep a list item whole, however many sentences it has.
     if marker := _LIST_MARKER.match(block):
         block = "X" * marker.end() + block[marker.end() :]
-    previous = 0
+    previous, cited = 0, [citation.span for citation in citations_in(block)]
     for boundary in sentencex.get_sentence_boundaries("en", block)[:-1]:
         cut = boundary["end_index"]
         if marks := _FOOTNOTES.match(block, cut):
             cut = marks.end()
         before = block[max(previous, cut - 16) : cut].rstrip()
         if cut <= previous or _ABBREVIATED.search(before) or _CONTINUES.match(block, cut):
+            continue
+        if _GERMAN_DATE.match(block, cut) or any(start < cut < end for start, end in cited):
             continue
         yield start + previous, start + cut
         previous = cut

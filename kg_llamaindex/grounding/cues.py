@@ -13,6 +13,8 @@ _IRREGULAR = {
     **{"built": "build", "made": "make", "led": "lead", "won": "win", "held": "hold"},
     **{"struck": "strike", "paid": "pay", "ran": "run", "took": "take", "taken": "take"},
     **{"sent": "send", "began": "begin", "begun": "begin", "died": "die", "sued": "sue"},
+    **{"taught": "teach", "fought": "fight", "spoke": "speak", "grew": "grow", "came": "come"},
+    **{"run": "run", "set": "set", "put": "put", "gave": "give", "left": "leave", "sat": "sit"},
 }
 _GAP = 3
 """Words that may stand between those of a cue, as in "relied heavily on"."""
@@ -54,3 +56,8 @@ def _stems(text: str) -> tuple[tuple[str, ...], tuple[Span, ...]]:
     folded = (fold(match[0]) for match in matches)
     stems = tuple(stem(_IRREGULAR.get(word, word)) for word in folded)
     return stems, tuple(match.span() for match in matches)
+
+
+def is_irregular(word: str) -> bool:
+    """Tell whether a word is a past form that does not end in "ed"."""
+    return word in _IRREGULAR

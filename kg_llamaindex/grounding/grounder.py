@@ -12,17 +12,24 @@ from kg_llamaindex.grounding.names import kind_of
 from kg_llamaindex.grounding.naming import find_name, names
 from kg_llamaindex.grounding.quotes import QuoteFinder
 from kg_llamaindex.grounding.references import (
+    describes,
     is_caption,
+    is_description,
+    is_phrase,
     is_self_reference,
     references,
     short_forms,
     speaks_of_itself,
+    untitled,
 )
 from kg_llamaindex.grounding.sentence_index import SentenceIndex
 from kg_llamaindex.grounding.words import words
 
 REACH = 600
 """How many characters back a pronoun can point, unless it points at the document's subject."""
+
+SURROUNDINGS = 3000
+"""How many characters on either side of a quote its reader is taken to have seen."""
 
 MAX_RUN = 6
 """The most sentences that located evidence may span."""
@@ -69,6 +76,20 @@ class Grounder:
             elif not self.is_topic(end):
                 missing.append(end)
         return missing
+
+    def supplies(self, spans: Sequence[Span], end: Mention) -> bool:
+        """Tell whether a reader of `spans` may have had an end from around them, or a heading."""
+        low, high = min(s[0] for s in spans) - SURROUNDINGS, max(s[1] for s in spans) + SURROUNDINGS
+        if (
+            is_description(end.name)
+            or self.defined_names(end.name)
+            or self._is_named(self._title, end)
+        ):
+            return True
+        if is_phrase(end.name):
+            return describes(self.text[max(0, low) : high], end.name)
+        places = (self._index.spans[number] for number in self._sentences_naming(end))
+        return any(a < _CAPTION_WITHIN or (low < b and a < high) for a, b in places)
 
     def is_topic(self, mention: Mention) -> bool:
         """Tell whether the entity is what the document is headed with, or the case in its caption.
@@ -147,6 +168,10 @@ class Grounder:
 
     def _is_named(self, quote: str, mention: Mention) -> bool:
         if find_name(quote, mention.name) or any(names(quote, f) for f in self._forms(mention)):
+            return True
+        if (bare := untitled(mention.name)) != mention.name and names(quote, bare):
+            return True
+        if is_phrase(mention.name) and describes(quote, mention.name):
             return True
         short = short_forms(mention.name, kind_of(mention.type))
         if not short or set(short).isdisjoint(words(" ".join(_CAPITALISED.findall(quote)))):

@@ -6,14 +6,18 @@ from functools import cached_property, lru_cache
 from rapidfuzz.distance import OSA
 
 from kg_llamaindex.claims import Span
-from kg_llamaindex.grounding.names import Kind, name_words
+from kg_llamaindex.grounding.languages import inflects
+from kg_llamaindex.grounding.names import LEGAL_SUFFIXES, Kind, name_words
 from kg_llamaindex.grounding.values import NUMBER_WORDS, SCALES, readings, states_values
 from kg_llamaindex.grounding.words import STOP_WORDS, fold, is_unspaced, stem, words
 
 _QUALIFIER = re.compile(r"\s*\([^()]*\)")
-_ACRONYM = re.compile(r"\b(?:[A-Z]\.? ?){2,6}(?![a-z])")
+_ACRONYM = re.compile(r"\b(?:[A-Z][.&]? ?){2,6}(?![a-z])")
 _NUMERIC = re.compile(r"\d+(?:st|nd|rd|th|s|m|k|bn|e\d*)?")
 _LINE_END_HYPHEN = re.compile(r"(?<=[a-z])[-\u00ad]\s*\n\s*(?=[a-z])")
+_SIGN = re.compile(r"(?<=[^\W\d])(?:\++|#)(?![\w+#])")
+_FOOTNOTE = re.compile("(?<=[^\\W\\d]{3})[¹²³⁰⁴-⁹]+")
+_TOKEN = re.compile(r"[^\W_]+|[,;:()]|\.(?= [A-Z])")
 _APART = ("", " ")
 _SHARE_OF_WORDS = 0.6
 _GAP = 3
@@ -53,7 +57,10 @@ def find_name(text: str, name: str, start: int = 0) -> Span | None:
         # "5" does not stand in "5.2" or "1,5".
         decimal = name[-1].isdigit() and re.match(r"[.,]\d", text[end : end + 2])
         decimal = decimal or (name[0].isdigit() and re.fullmatch(r"\d[.,]", text[at - 2 : at]))
-        if not joined and not decimal:
+        is_signed = _SIGN.match(text, end) or (
+            name[0].isdigit() and re.fullmatch(r"\W?[-−]", text[max(0, at - 2) : at])
+        )
+        if not joined and not decimal and not is_signed:
             return at, end
         at = text.find(name, at + 1)
     return None
@@ -66,17 +73,23 @@ def names(text: str, name: str) -> bool:
     if name.count("(") != name.count(")"):  # A piece cut from something longer names nothing.
         return False
     passage = _passage(text)
-    return any(passage.holds(form) for form in _forms(name))
+    return any(passage.holds(form) for form in _forms(name)) and not passage.has_another(name)
 
 
 def _joins(left: str, right: str) -> bool:
-    return left.isalnum() and right.isalnum() and not is_unspaced(left + right)
+    is_word = left.isalnum() and (right.isalpha() or right.isdecimal())
+    return is_word and not is_unspaced(left + right)
+
+
+def _signs_in_words(text: str) -> str:
+    """So that C, C++ and C# stay three words."""
+    return _SIGN.sub(lambda sign: sign[0].replace("+", "plus").replace("#", "sharp"), text)
 
 
 @lru_cache(maxsize=4096)
 def _forms(name: str) -> tuple[str, ...]:
     """Return the name, the name without a qualifier as in "Java (island)", and its adjective."""
-    spaced = name.replace("_", " ").strip(" \"'")
+    spaced = _signs_in_words(name.replace("_", " ").strip(" \"'"))
     bare = _QUALIFIER.sub("", spaced).strip()
     forms = spaced, bare, _PEOPLES.get(fold(bare).removeprefix("the "))
     return tuple(dict.fromkeys(filter(None, forms)))
@@ -84,7 +97,7 @@ def _forms(name: str) -> tuple[str, ...]:
 
 class _Passage:
     def __init__(self, text: str) -> None:
-        self._text = _LINE_END_HYPHEN.sub("", text)
+        self._text = _signs_in_words(_FOOTNOTE.sub("", _LINE_END_HYPHEN.sub("", text)))
         self._words = words(self._text)
         self._vocabulary = frozenset(self._words)
 
@@ -95,6 +108,8 @@ class _Passage:
         if is_unspaced(name):
             return "".join(name_words(name)) in "".join(self._words)
         has_digits = any(c.isdigit() for c in name)
+        if has_digits and parts[-1] in LEGAL_SUFFIXES and len(parts) > 1:
+            return names(self._text, name.rpartition(" ")[0])
         if self._has_run("".join(parts)) and not (has_digits and _NUMERIC.fullmatch(parts[0])):
             return True
         if has_digits and not states_values(self._text, name):
@@ -104,6 +119,32 @@ class _Passage:
             if not set(rest) - SCALES.keys() - STOP_WORDS:
                 return states_values(self._text, name)
         return self._has_most_words(name) or (not has_digits and self._has_acronym(name, parts))
+
+    def has_another(self, name: str) -> bool:
+        """Tell whether the name is only begun, and goes on as another: Pike Sr. for Pike Jr."""
+        own = re.findall(r"[^\W_]+", _QUALIFIER.sub("", name.replace("_", " ")))
+        parts, folded = list(map(fold, own)), [fold(token) for token in self._tokens]
+        if len(own) < 2 or self._has_run("".join(parts)):
+            return False
+        for at in range(1, len(own)):
+            begun, word = parts[max(0, at - 2) : at], parts[at]
+            if own[at].islower() or word in LEGAL_SUFFIXES or (word[1:] and self._places(word)):
+                continue
+            for place in range(len(begun), len(folded)):
+                other = folded[place]
+                if (
+                    folded[place - len(begun) : place] == begun
+                    and self._tokens[place][0].isupper()
+                    and not self._tokens[place - 1].isdigit()
+                    and other not in (*parts, *LEGAL_SUFFIXES)
+                    and not (other.startswith(word) or word.startswith(other))
+                ):
+                    return True
+        return False
+
+    @cached_property
+    def _tokens(self) -> list[str]:
+        return _TOKEN.findall(self._text)
 
     def _has_run(self, joined: str) -> bool:
         """Tell whether some consecutive words spell `joined`, however they are spaced."""
@@ -137,7 +178,10 @@ class _Passage:
     def _places(self, word: str) -> list[int]:
         root = stem(word)
         same = {
-            w for w in self._vocabulary if w[0] == word[0] and (stem(w) == root or _alike(word, w))
+            w
+            for w in self._vocabulary
+            if (w[0] == word[0] and (stem(w) == root or _alike(word, w)))
+            or ((w[0] == word[0] or not w.isascii()) and inflects(word, w, self._text))
         }
         return [at for at, other in enumerate(self._words) if other in same] if same else []
 

@@ -3,16 +3,17 @@
 import re
 from collections.abc import Sequence
 
-from kg_llamaindex.claims import Code, Mention, Objection, Span
+from kg_llamaindex.claims import Code, Flag, Mention, Objection, Span
 from kg_llamaindex.documents.sentences import sentence_spans
 from kg_llamaindex.grounding.cues import find_cues
+from kg_llamaindex.grounding.languages import is_english
 from kg_llamaindex.grounding.naming import find_name
-from kg_llamaindex.grounding.words import STOP_WORDS
+from kg_llamaindex.grounding.words import STOP_WORDS, is_unspaced
 
 # Lower case only, or the start of a sentence: "May", "No. 5" and "Never Let Me Go" are names.
 _NEGATION = re.compile(
-    r"\b(?:(?<!whether or )not(?!-| (?:only|just|merely|least|until|long)\b)|cannot|never"
-    r"|no longer|[Nn]either|nor|(?<![\w-])no(?! (?:fewer|less|more|later|doubt)\b|[.-])"
+    r"\b(?:(?<!whether or )not(?!-| (?:only|just|merely|least|until|long)\b)|cannot|never|at no (?:time|point)"
+    r"|[Nn]either|nor|(?<![\w-])no(?! (?:fewer|less|more|later|doubt)\b|[.-])"
     r"|No(?= [a-z])|None|Nothing|without|rather than|instead of"
     r"|(?:declin|refus|fail)(?:e|es|s|ed|ing|ure|al)? (?:[\w'’]+ ){0,3}?to"
     r"|(?:spurn|reject|resist|rebuff)(?:s|ed|ing)? (?:\w+ ){1,3}?to"
@@ -24,7 +25,7 @@ _HYPOTHETICAL = re.compile(
     r"|[Ii]f|[Uu]nless|[Ww]ere we to|(?:plann?|intend|hop|aim|seek|sought|propos|want|threaten"
     r"|attempt|tri|try|offer|expect|rumou?r)(?:e|es|s|ed|ing)? to"
     r"|(?:ask|urg|invit)(?:e|es|s|ed|ing)? (?:\w+ ){0,3}?to"
-    r"|consider(?:s|ing|ed)?(?= \w+ing)|in talks)\b|可能|计划|拟"
+    r"|consider(?:s|ing|ed)?(?= \w+ing)|talks (?:to|about|over|on))\b|可能|计划|拟"
 )
 _RULING = re.compile(r"\b(?:conclude|hold|held)[sd]? that\b")
 _CAME_TO_NOTHING = re.compile(
@@ -49,6 +50,11 @@ _NEGATIVE_SUBJECTS = ("Neither", "None", "Nothing", "No")
 # "Selling Norvik would hurt": the deed is the subject of a conditional.
 _CONDITIONAL = re.compile(r"(?: [\w'’]+){0,4} (would|could|might)\b")
 _ASIDE = re.compile(r"(?<=\bnot),(?: \w+){1,5},|, (?:however|in fact|therefore|though),")
+# These say that the fact once held.
+_ENDED = re.compile(
+    r"\bno longer\b|(?:\bnot|n['’]t)\b(?=[^,;.]*\b(?:any ?more|any longer|since)\b)"
+)
+_UNSURE = ("should", "whether", "if", "unless", "without", "deny", "denies", "denied", "denying")
 _CONJUNCTIONS = ("whether", "if", "unless", "were we to")
 _POSSIBLE = "puts it as only possible"
 _REACH = 6
@@ -61,9 +67,12 @@ def denial(
     """Object if every statement of the relation in `text` is negated or hypothetical.
 
     The relation is stated at its cue words or, where there are none, just before its later end.
+    Unless the marker bears directly on a cue, the objection is only a `Flag`.
     """
-    text = _ASIDE.sub(" ", " ".join(text.split()))
+    text = without_endings(_ASIDE.sub(" ", " ".join(text.split())))
     if not _NEGATION.search(text) and not (hypotheticals and _HYPOTHETICAL.search(text)):
+        return None
+    if not is_unspaced(text) and not is_english(text):
         return None
     ends = [_places(text, end) for end in (source, target)]
     found = [span for _, span in find_cues(text, cues)]
@@ -85,13 +94,20 @@ def denial(
                 objection = _governed(masked[anchor[1] : last[0]], False, False, reach=1)
             is_deed = hypotheticals and here and text[slice(*anchor)].endswith("ing")
             if not objection and is_deed and (modal := _CONDITIONAL.match(masked, anchor[1])):
-                objection = Objection(Code.HYPOTHETICAL, f"The evidence {_POSSIBLE}: {modal[1]!r}.")
+                objection = Flag(Code.HYPOTHETICAL, f"The evidence {_POSSIBLE}: {modal[1]!r}.")
             if not objection and last and (ending := _CAME_TO_NOTHING.match(text, last[1])):
                 objection = Objection(
                     Code.NEGATED, f"The evidence denies it: {ending[0].strip()!r}."
                 )
             objections.append(objection)
-    return objections[0] if objections and all(objections) else None
+    if not objections or not all(objections):
+        return None
+    return next((one for one in objections if isinstance(one, Flag)), objections[0])
+
+
+def without_endings(text: str) -> str:
+    """Blank out "no longer" and its like, which deny nothing."""
+    return _ENDED.sub(lambda found: " " * len(found[0]), text)
 
 
 def _places(text: str, mention: Mention) -> list[Span]:
@@ -136,7 +152,9 @@ def _governed(
             is_direct = not at_cue or marker[0].lower() in _CONJUNCTIONS or _is_light(between)
             is_whole = marker[0] in _NEGATIVE_SUBJECTS or not _GROUNDS.isdisjoint(between[-3:])
             if is_whole or (is_direct and len(between) <= reach):
-                return Objection(code, f"The evidence {effect}: {marker[0]!r}.")
+                is_sure = (at_cue or len(between) < 2) and marker[0].lower() not in _UNSURE
+                kind = Objection if is_sure else Flag
+                return kind(code, f"The evidence {effect}: {marker[0]!r}.")
     return None
 
 

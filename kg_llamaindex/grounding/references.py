@@ -5,7 +5,7 @@ from functools import lru_cache
 from itertools import pairwise
 
 from kg_llamaindex.grounding.names import TITLES, Kind, name_words
-from kg_llamaindex.grounding.words import STOP_WORDS, words
+from kg_llamaindex.grounding.words import STOP_WORDS, terms, words
 from kg_llamaindex.schema.spelling import type_key
 
 _PEOPLE = """author founder chairman chairwoman president director executive officer singer writer
@@ -59,6 +59,8 @@ _LOCAL_NAME = re.compile(
     r"|(?:the )?(?:court of appeals?|(?:district|trial) court)"
 )
 _OWN_NAMES = ("the court", "court", "the agreement", "agreement", "the present case")
+_OFFICE = re.compile(r"^(?:(?:Chief|Associate|Circuit|District) )?(?:Justice|Judge) (?=[A-Z])")
+_LINKED = re.compile(r"['’]s [a-z]| (?:of|in|for|against|between|with|to|by) ")
 _PARTIES = re.compile(r"\s+vs?\.?\s+", re.IGNORECASE)
 
 
@@ -94,6 +96,25 @@ def is_caption(name: str, caption: str) -> bool:
     if len(given) == 1:
         return len(words(name)) == 1 and any(given[0][0] in side for side in sides)
     return any(set(given[0][-1:]) <= a and set(given[1][:1]) <= b for a, b in pairwise(sides))
+
+
+def untitled(name: str) -> str:
+    """Return "Kagan" for "Justice Kagan". "Mr Dahl" stays, as he is not Ms Dahl."""
+    return _OFFICE.sub("", name)
+
+
+@lru_cache(maxsize=4096)
+def is_phrase(name: str) -> bool:
+    """Tell whether a name was put together to describe a thing, as "the search of the car" is."""
+    parts = name.split()
+    common = [part for part in parts if part.islower() and len(part) > 3 and part not in STOP_WORDS]
+    return len(parts) > 2 and bool(common) and bool(_LINKED.search(name))
+
+
+def describes(text: str, phrase: str) -> bool:
+    """Tell whether `text` has at least half the words of a phrase, in any order."""
+    wanted = set(terms(phrase))
+    return 2 * len(wanted.intersection(terms(text))) >= len(wanted)
 
 
 def speaks_of_itself(text: str) -> bool:

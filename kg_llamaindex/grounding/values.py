@@ -28,6 +28,7 @@ SCALES = {
 }
 _NUMBER = re.compile(r"(\d{1,3}(?:,\d{3})+(?!\d)|\d+)(\.\d+)?(e[+-]?\d\d?\b)?|[a-z]+|[万亿]")
 _EUROPEAN = re.compile(r"\d{1,3}(?:[. ]\d{3})+(?:,\d+)?|\d+,\d+")
+_MINUS = re.compile(r"(?:^|[a-z,:] |\()[-−]$")
 _DOTTED_DATE = re.compile(r"\b(\d{1,4})\.(\d\d?)\.(\d{1,4})\b")
 
 
@@ -39,7 +40,8 @@ def readings(text: str) -> tuple[frozenset[float], ...]:
     for match in _NUMBER.finditer(_DOTTED_DATE.sub(r"\1-\2-\3", fold(text))):
         token = match[0]
         if match[1]:
-            found.append({float(token.replace(",", ""))})
+            is_negative = _MINUS.search(match.string[max(0, match.start() - 3) : match.start()])
+            found.append({float(token.replace(",", "")) * (-1 if is_negative else 1)})
         elif previous in _TENS and token in _UNITS[1:10]:
             found[-1] = {float(NUMBER_WORDS[previous] + NUMBER_WORDS[token])}
         elif token in NUMBER_WORDS:

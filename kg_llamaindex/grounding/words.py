@@ -22,6 +22,10 @@ _LATIN = re.compile("[\u00c0-\u024f]")
 _WORD = re.compile(rf"[{UNSPACED}]+|(?:[^\W_{UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+")
 _ASCII_WORD = re.compile("[a-z0-9]+")
 _IS_UNSPACED = re.compile(f"[{UNSPACED}]")
+_PARTICLES = re.compile(
+    "(?<=[가-힣a-z0-9]{2})(?=[가-힣])(?:에서|에게서?|한테|으?로(?:부터|서|써)?|부터|까지|처럼|보다|께서|에|와|과)?"
+    "(?:은|는|이|가|을|를|의|도|만|이다|이며|이고|이?라는|입니다|였다|이었다)?$"
+)
 _MAX_TERM = 40
 _local = threading.local()
 
@@ -43,6 +47,11 @@ def words(text: str) -> list[str]:
 def is_unspaced(text: str) -> bool:
     """Tell whether `text` holds a script that is written without spaces."""
     return not text.isascii() and bool(_IS_UNSPACED.search(text))
+
+
+def without_particle(word: str) -> str:
+    """Return a Korean word without the case marker that is written onto it."""
+    return _PARTICLES.sub("", word, count=1)
 
 
 @lru_cache(maxsize=65536)

@@ -79,6 +79,8 @@ class EntityType(Described):
     properties: Properties = {}
     synonyms: Names = ()
     compatible_with: str | None = None
+    identified_by: Names = ()
+    per_document: bool = False
 
 
 class RelationType(Described):
@@ -92,7 +94,10 @@ class RelationType(Described):
     properties: Properties = {}
     synonyms: Names = ()
     cues: Names = ()
+    hints: Names = ()
+    reverse_cues: Names = ()
     not_cues: Names = ()
+    implied: bool = False
     examples: Names = ()
     category: str | None = None
     min_confidence: Probability | None = None

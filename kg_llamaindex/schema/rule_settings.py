@@ -13,9 +13,11 @@ RULE_OPTIONS: dict[str, tuple[str, ...]] = {
     "endpoint_types": ("flip",),
     "patterns": (),
     "min_confidence": ("threshold",),
-    "evidence": ("min_length",),
+    "evidence": ("min_length", "unsure"),
     "cues": (),
-    "negation": ("hypotheticals",),
+    "negation": ("hypotheticals", "unsure"),
+    "roles": (),
+    "hedges": (),
     "required_properties": (),
     "most_specific": (),
     "verify": ("threshold",),
@@ -27,11 +29,16 @@ class RuleSetting(Part):
 
     name: str
     action: Literal["reject", "flag"] = "reject"
+    unsure: Literal["reject", "flag"] = "reject"
     skip: Names = ()
     threshold: Probability | None = None
     min_length: int = Field(default=0, ge=0)
     flip: bool = True
     hypotheticals: bool = True
+
+    def only_flags(self, *, is_hunch: bool) -> bool:
+        """Tell whether an objection keeps its claim, as a doubted one."""
+        return self.action == "flag" or (is_hunch and self.unsure == "flag")
 
     @model_validator(mode="before")
     @classmethod

@@ -1,16 +1,23 @@
-"""The rules that a schema file can name. Each objects, amends the candidate or returns None."""
+"""The rules that a schema file can name. Each objects, amends the candidate or returns None.
 
-from collections.abc import Callable
+An objection that is a `Flag` is a hunch, which the rule's `unsure` option may let pass.
+"""
+
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from kg_llamaindex.claims import Code, Objection
+from kg_llamaindex.claims import Code, Flag, Mention, Objection
 from kg_llamaindex.derivation.rules.candidate import Candidate
 from kg_llamaindex.grounding.cues import find_cues
 from kg_llamaindex.grounding.grounder import Grounder
+from kg_llamaindex.grounding.hedges import hedge
+from kg_llamaindex.grounding.languages import is_english
 from kg_llamaindex.grounding.names import differ_in_legal_form, kind_of, name_key
 from kg_llamaindex.grounding.negation import denial
+from kg_llamaindex.grounding.roles import misreading
+from kg_llamaindex.grounding.statements import Sentence, laid_out
 from kg_llamaindex.grounding.words import STOP_WORDS
 from kg_llamaindex.schema.graph_schema import GraphSchema
 from kg_llamaindex.schema.rule_settings import RuleSetting
@@ -27,6 +34,7 @@ class Scope(NamedTuple):
     setting: RuleSetting
     schema: GraphSchema
     document: Grounder
+    mentions: Sequence[Mention] = ()
 
 
 def turned(claim: Candidate, note: str, label: str | None = None) -> Candidate:
@@ -91,17 +99,19 @@ def _min_confidence(claim: Candidate, scope: Scope) -> Verdict:
 
 
 def _evidence(claim: Candidate, scope: Scope) -> Verdict:
+    document, is_sure = scope.document, True
     if claim.unlocated_quote and not claim.spans:
         reason = "Its quote is not in the document."
     elif not claim.spans:
         reason = f"No passage names both {claim.source.name!r} and {claim.target.name!r}."
     elif len(claim.evidence) < scope.setting.min_length:
-        reason = f"The evidence is under {scope.setting.min_length} characters."
-    elif missing := scope.document.unnamed(claim.spans, claim.source, claim.target):
+        reason, is_sure = f"The evidence is under {scope.setting.min_length} characters.", False
+    elif missing := document.unnamed(claim.spans, claim.source, claim.target):
         reason = f"The evidence does not name {' or '.join(repr(end.name) for end in missing)}."
+        is_sure = not all(document.supplies(claim.spans, end) for end in missing)
     else:
         return None
-    return Objection(Code.MISSING_EVIDENCE, reason)
+    return (Objection if is_sure else Flag)(Code.MISSING_EVIDENCE, reason)
 
 
 def _cues(claim: Candidate, scope: Scope) -> Verdict:
@@ -110,6 +120,8 @@ def _cues(claim: Candidate, scope: Scope) -> Verdict:
         return None
     if found := find_cues(claim.evidence, cues, relation.not_cues):
         return replace(claim, notes=(*claim.notes, f"cue: {found[0][0]}"))
+    if relation.implied or find_cues(claim.evidence, (*relation.hints, *relation.reverse_cues)):
+        return None
     if other_sense := find_cues(claim.evidence, relation.not_cues):
         phrase = claim.evidence[slice(*other_sense[0][1])]
         return Objection(Code.MISSING_EVIDENCE, f"{phrase!r} is no cue for {claim.type}.")
@@ -118,11 +130,33 @@ def _cues(claim: Candidate, scope: Scope) -> Verdict:
 
 
 def _negation(claim: Candidate, scope: Scope) -> Verdict:
-    cues = scope.schema.relation(claim.type).cues or [
+    relation = scope.schema.relation(claim.type)
+    cues = (*relation.cues, *relation.hints, *relation.reverse_cues) or [
         word for word in in_words(claim.type).split() if word not in STOP_WORDS
     ]
     wary = scope.setting.hypotheticals
     return denial(claim.evidence, cues, claim.source, claim.target, hypotheticals=wary)
+
+
+def _sentences(claim: Candidate, scope: Scope) -> list[Sentence]:
+    ends = (
+        replace(end, aliases=(*end.aliases, *scope.document.defined_names(end.name)))
+        for end in (claim.source, claim.target)
+    )
+    return laid_out(claim.evidence, next(ends), next(ends), scope.mentions)
+
+
+def _roles(claim: Candidate, scope: Scope) -> Verdict:
+    relation = scope.schema.relation(claim.type)
+    objection = misreading(_sentences(claim, scope), relation, claim.source, claim.target)
+    is_said = objection and objection.code == Code.NOT_STATED and scope.schema.rule("cues")
+    return objection if objection and not is_said and is_english(claim.evidence) else None
+
+
+def _hedges(claim: Candidate, scope: Scope) -> Verdict:
+    if any(flag.code in (Code.NEGATED, Code.HYPOTHETICAL) for flag in claim.flags):
+        return None
+    return hedge(_sentences(claim, scope), scope.schema.relation(claim.type), claim.evidence)
 
 
 def _required_properties(claim: Candidate, scope: Scope) -> Verdict:
@@ -158,7 +192,9 @@ CLAIM_RULES: dict[str, Callable[[Candidate, Scope], Verdict]] = {
     "evidence": _evidence,
     "cues": _cues,
     "negation": _negation,
+    "roles": _roles,
+    "hedges": _hedges,
     "required_properties": _required_properties,
     "verify": _verify,
 }
-NEED_TEXT = frozenset({"evidence", "cues", "negation", "verify"})
+NEED_TEXT = frozenset({"evidence", "cues", "negation", "roles", "hedges", "verify"})

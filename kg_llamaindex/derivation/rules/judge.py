@@ -69,11 +69,11 @@ def judge(source: Source, policy: Policy, document: Grounder) -> Judgement:
     settings = [rule for rule in policy.schema.rules if rule.name in CLAIM_RULES]
     if is_manual(source.id):
         settings = [rule for rule in settings if rule.name not in NEED_TEXT]
-    scopes = [Scope(setting, policy.schema, document) for setting in settings]
     screened = [screen(chunk.extraction, policy.schema) for chunk in source.chunks]
     rulings = []
     for chunk, extraction in zip(source.chunks, screened, strict=True):
-        ruled = []
+        ruled, named = [], [mention for mention in extraction.mentions if not mention.defect]
+        scopes = [Scope(setting, policy.schema, document, named) for setting in settings]
         for claim in extraction.claims:
             candidate = candidate_of(source, chunk, claim, extraction.mentions)
             if claim.defect:
@@ -135,8 +135,8 @@ def _apply(
         verdict = CLAIM_RULES[scope.setting.name](claim, scope)
         if isinstance(verdict, Candidate):
             claim = verdict
-        elif verdict and scope.setting.action == "flag":
-            claim = replace(claim, flags=(*claim.flags, verdict))
+        elif verdict and scope.setting.only_flags(is_hunch=isinstance(verdict, Flag)):
+            claim = replace(claim, flags=(*claim.flags, Objection(verdict.code, verdict.reason)))
         elif verdict:
             return claim, rejected(claim, verdict, scope.setting.name)
     if inverse := policy.schema.relation(claim.type).inverse_of:
@@ -164,6 +164,7 @@ def _most_specific(
     for other in (other.candidate for other in others if not other.rejection):
         if (
             not ruling.rejection
+            and (not other.flags or claim.flags)
             and claim.type not in setting.skip
             and claim.type in schema.relation(other.type).displaces
             and lookup_key(claim.source.name) == lookup_key(other.source.name)
