@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from kg_llamaindex.query.citations import Citation as Citation
     from kg_llamaindex.review.curator import Curation as Curation
     from kg_llamaindex.review.duplicates import Resolution as Resolution
+    from kg_llamaindex.review.verifying import Verification as Verification
     from kg_llamaindex.schema.graph_schema import GraphSchema
 
 # What `import *` gives. It stays as it is, so that no program finds a name of its own replaced.
@@ -80,6 +81,7 @@ _MODULES = {
     "providers.usage": ("Usage",),
     "query.citations": ("Citation",),
     "review.curator": ("Curation",),
+    "review.verifying": ("Verification",),
     "review.duplicates": ("Resolution",),
     "schema.graph_schema": ("GraphSchema",),
 }

@@ -5,6 +5,8 @@ from typing import Any
 
 from msgspec import Struct
 
+from kg_llamaindex.results import Status
+
 Span = tuple[int, int]
 
 MANUAL_SOURCE = "(manual)"
@@ -115,6 +117,14 @@ class Chunk(Data, frozen=True):
     is_given: bool = False
 
 
+class Verdict(Data, frozen=True):
+    """What a model made of a claim, having read its quote."""
+
+    holds: bool
+    reason: str
+    model: str | None = None
+
+
 class Source(Data, frozen=True):
     """A document as it is stored. Its chunks are in order. A caller's may overlap or leave gaps.
 
@@ -122,7 +132,8 @@ class Source(Data, frozen=True):
     `model` was asked for, and is None for claims that came from elsewhere. `origin` is its file,
     and `root` the folder that a relative one counts from. For a node that stands for a document,
     `parent` is the LlamaIndex document that it came from. `cut_from` says that a caller cut the
-    chunks: it is the hash of the document that they were cut from.
+    chunks: it is the hash of the document that they were cut from. `verdicts` are by the keys of
+    the claims that a model has read.
     """
 
     id: str
@@ -138,12 +149,14 @@ class Source(Data, frozen=True):
     hooks: tuple[str, ...] = ()
     root: str | None = None
     cut_from: str | None = None
+    verdicts: dict[str, Verdict] = {}
 
 
 class Evidence(Data, frozen=True):
     """Where a document states an edge: `document_text[start:end] == text`.
 
-    Evidence that is not `grounded` could not be located, and cites its whole chunk.
+    Evidence that is not `grounded` could not be located, and cites its whole chunk. `flags` are
+    the doubts about it, and `confirmed` is the reason that a model gave for it.
     """
 
     document: str
@@ -161,6 +174,12 @@ class Evidence(Data, frozen=True):
     flags: tuple[Objection, ...] = ()
     verified: float | None = None
     model: str | None = None
+    confirmed: str | None = None
+
+    @property
+    def status(self) -> Status:
+        """Whether a model has confirmed it, or else a rule doubts it."""
+        return "confirmed" if self.confirmed is not None else "doubted" if self.flags else "stated"
 
 
 class Rejection(Data, frozen=True):

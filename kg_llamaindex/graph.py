@@ -3,6 +3,7 @@
 This module loads neither LlamaIndex nor a driver, and other heavy parts only where it uses them.
 """
 
+import copy
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import nullcontext
@@ -13,7 +14,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO, Self, cast
 from msgspec.structs import replace
 
 from kg_llamaindex import results
-from kg_llamaindex.claims import Source
+from kg_llamaindex.claims import Source, Verdict
 from kg_llamaindex.derivation import deciding, refiltering
 from kg_llamaindex.derivation.assessment import Assessment, assess
 from kg_llamaindex.derivation.curated import PENDING_REPLIES, Item
@@ -22,6 +23,7 @@ from kg_llamaindex.derivation.embeddings import Vectors
 from kg_llamaindex.derivation.refiltering import Difference, Rules, Schema
 from kg_llamaindex.derivation.replacement import Replacement
 from kg_llamaindex.derivation.rules.candidate import Rule
+from kg_llamaindex.derivation.upgrading import is_outdated, successor
 from kg_llamaindex.embedders import Embedders
 from kg_llamaindex.errors import InputError, ReadOnlyError, StoreError
 from kg_llamaindex.export.rows import Row, rows
@@ -41,6 +43,7 @@ from kg_llamaindex.storage.elements import document_key
 from kg_llamaindex.storage.locations import DEFAULT_PATH, is_address, open_backend
 from kg_llamaindex.storage.lookup import parts_of
 from kg_llamaindex.storage.records import Settings
+from kg_llamaindex.storage.undoubted import undoubted
 
 if TYPE_CHECKING:
     from llama_index.core.base.embeddings.base import BaseEmbedding
@@ -90,6 +93,12 @@ class StoredGraph:
     def python_rules(self) -> tuple[str, ...]:
         """The names of the rules written in Python that the graph was filtered by."""
         return self.backend.peek(records.settings_of).functions
+
+    def without_doubted(self) -> "StoredGraph":
+        """Return a view for reading, in which there is no doubted edge."""
+        view = copy.copy(self)
+        view.backend = undoubted(self.backend)
+        return view
 
     def exists(self) -> bool:
         """Tell whether anything was ever written to the namespace."""
@@ -275,13 +284,17 @@ class StoredGraph:
     ) -> Difference:
         """Judge the stored claims again, with no language model, and return what changes.
 
-        What is left out stays as it is. `rules=True` means the schema's rules alone.
+        What is left out stays as it is, but a built-in schema from an earlier release gives way to
+        today's. `rules=True` means the schema's rules alone.
         """
         functions = self.rules if rules is None else refiltering.functions_in(rules)
         embed = None if dry_run else self._embed_names()
 
         def work(writer: Writer) -> Difference:
-            wanted = refiltering.ruled_by(writer, schema, rules)
+            stored = records.settings_of(writer)
+            wanted = refiltering.ruled_by(writer, schema or successor(stored.schema), rules)
+            if not schema and rules is None:
+                wanted = replace(wanted, rules_on=stored.rules_on)
             difference = refiltering.refilter(writer, wanted, functions, embed)
             if dry_run:
                 raise _RolledBackError(difference)
@@ -296,12 +309,31 @@ class StoredGraph:
                 raise
             with (
                 TemporaryDirectory() as folder,
-                StoredGraph(Path(folder, "a"), rules=self.rules) as copy,
+                StoredGraph(Path(folder, "a"), rules=self.rules) as twin,
             ):
-                copy.overwrite_with(self)
-                return copy.refilter(schema, rules=rules, dry_run=True)
+                twin.overwrite_with(self)
+                return twin.refilter(schema, rules=rules, dry_run=True)
         self.rules = functions
         return difference
+
+    def upgrade(self) -> None:
+        """Bring a graph in an earlier format up to date. Any write does so first."""
+        if is_outdated(self.backend.peek(records.totals_of)):
+            self.backend.write(lambda writer: Deriver(writer, self.rules))
+
+    def keep_verdicts(self, verdicts: Mapping[str, Mapping[str, Verdict]]) -> None:
+        """Store verdicts, given by the keys of documents and of claims, and apply them."""
+
+        def plan(reader: Reader) -> Replacement:
+            sources = records.SOURCES.get(reader, verdicts).items()
+            return Replacement(
+                {
+                    key: replace(one, verdicts={**one.verdicts, **verdicts[key]})
+                    for key, one in sources
+                }
+            )
+
+        self.replace(plan)
 
     def settle(self, wanted: Settings) -> Difference | None:
         """Make these the namespace's settings. If their rules differ, return what that changes."""

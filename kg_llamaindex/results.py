@@ -2,6 +2,8 @@
 
 from typing import Any, Literal, NotRequired, TypedDict
 
+Status = Literal["stated", "doubted", "confirmed"]
+
 NO_SUPPORT = "The graph holds nothing that answers this."
 """The whole of an answer that has no source."""
 
@@ -29,6 +31,7 @@ class EvidenceRow(TypedDict):
     notes: NotRequired[list[str]]
     flags: NotRequired[list[Reason]]
     verified: NotRequired[float]
+    confirmed: NotRequired[str]
     model: NotRequired[str | None]
 
 
@@ -40,6 +43,8 @@ class EdgeRow(TypedDict):
     source: str
     type: str
     target: str
+    status: Status
+    status_reason: str | None
     confidence: float | None
     properties: dict[str, Any]
     occurrences: int
@@ -105,6 +110,7 @@ class Statistics(Counts):
     rejected_by_code: dict[str, int]
     entity_types: dict[str, int]
     relation_types: dict[str, int]
+    edges_by_status: dict[str, int]
 
 
 class DocumentRow(TypedDict):
@@ -129,6 +135,8 @@ class FactRow(TypedDict):
     end: int
     page: int | None
     text: str
+    status: Status
+    status_reason: str | None
 
 
 class Link(TypedDict):

@@ -64,7 +64,8 @@ def tools_of(graph: StoredGraph) -> list[Callable[..., dict[str, Any]]]:
 
 
 def _spelled(edge: Mapping[str, Any]) -> str:
-    return "{source} -{type}-> {target}".format(**edge)
+    doubt = f" (doubted. {edge['status_reason']})" if edge.get("status") == "doubted" else ""
+    return "{source} -{type}-> {target}".format(**edge) + doubt
 
 
 def _cited(edge: Mapping[str, Any], most: int) -> dict[str, Any]:

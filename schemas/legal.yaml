@@ -11,6 +11,7 @@ entities:
   CASE_CITATION:
     description: A court case, by its name or citation
     synonyms: [case, court case, citation, lawsuit, precedent]
+    identified_by: citation
   STATUTE:
     description: An act, code section, regulation, rule or constitutional amendment
     synonyms: [law, act, regulation, constitution]
@@ -22,6 +23,7 @@ entities:
   JUDICIAL_OPINION:
     description: A majority, concurring or dissenting opinion
     synonyms: [opinion]
+    per_document: true
   PARTY:
     description: A person or body that sues, is sued or signs a contract
     synonyms: [person, plaintiff, defendant, petitioner, respondent]
@@ -41,6 +43,7 @@ entities:
   PROVISION:
     description: A clause or section of a document
     synonyms: [clause]
+    per_document: true
   EVENT: Something that happened, such as a hearing or a sale
   TIME_PERIOD:
     description: A date, term or other period

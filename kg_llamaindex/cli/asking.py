@@ -58,6 +58,8 @@ def ask(options: Namespace) -> int:
         for citation in citations:
             terminal.say(f'[{citation["number"]}] "{terminal.one_line(citation["text"])}"')
             terminal.say(f"    {terminal.place(citation)}", "dim")
+            for doubt in citation["doubts"]:
+                terminal.say(f"    Doubted: {terminal.one_line(doubt)}", "yellow")
     if removed := about["removed_citations"]:
         terminal.note(f"Removed citations that pointed at nothing: {removed}", "yellow")
     if any(citation["inferred"] for citation in citations):
@@ -87,7 +89,10 @@ def _show(results: list[SearchResult]) -> None:
         text = terminal.one_line(result["text"])
         terminal.say(f"{number}. {terminal.place(result)}  ({result['score']:.2f})", "bold")
         terminal.say(f"   {text[:_PREVIEW]}{'…' if len(text) > _PREVIEW else ''}")
-        facts = dict.fromkeys(map(terminal.claim, result["facts"]))
+        facts = dict.fromkeys(
+            f"{terminal.claim(f)}{terminal.status(f)} {f['status_reason'] or ''}"
+            for f in result["facts"]
+        )
         for fact in list(facts)[:_FACTS]:
             terminal.say(f"   {terminal.one_line(fact)}", "cyan")
         if len(facts) > _FACTS:

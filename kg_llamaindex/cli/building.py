@@ -48,6 +48,8 @@ def build(options: Namespace) -> int:
         raise InputError(f"--ray took {options.ray} for an address. Put --ray after the paths.")
     run["price"] = options.price and tuple(options.price)
     if options.dry_run:
+        if options.verify:
+            terminal.note("What --verify costs depends on the replies, and is left out.")
         with open_index(options, create=True, known_entities=known) as index:
             return summary.show_estimate(
                 index.estimate(chain(unread, read_files(files, root=root)), **run), options.json
@@ -65,7 +67,20 @@ def build(options: Namespace) -> int:
         documents = chain(unread, index.read_files(files, root=root))
         budget = {"max_tokens": options.max_tokens, "max_cost": options.max_cost}
         report = index.insert_documents(documents, **run, **budget)
-    return summary.show_report(report, options.json)
+        if not options.verify or report.stopped:
+            return summary.show_report(report, options.json)
+        used = report.usage
+        spent = {"max_tokens": used.input_tokens + used.output_tokens, "max_cost": used.cost or 0}
+        left: dict[str, Any] = {
+            name: most and max(most - spent[name], 1e-9) for name, most in budget.items()
+        }
+        verified = index.verify(price=run["price"], **left)
+        report.edges, report.doubted = index.graph.counts()["edges"], 0
+    if options.json:
+        terminal.emit(report.to_dict() | {"verification": verified.to_dict()})
+    status = summary.show_report(report, as_json=False)
+    summary.show_verification(verified)
+    return status if verified.ok else PARTLY_FAILED
 
 
 def import_(options: Namespace) -> int:

@@ -48,7 +48,7 @@ def open_graph(options: Namespace, *, may_be_empty: bool = False) -> StoredGraph
             f"The namespace {graph.namespace!r} of {graph.location} holds nothing. "
             "Run 'kg build' first, or give another --namespace."
         )
-    return graph
+    return graph.without_doubted() if getattr(options, "no_doubted", False) else graph
 
 
 def open_index(options: Namespace, *, create: bool = False, **more: Any) -> "EvidenceGraphIndex":

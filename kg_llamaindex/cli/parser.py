@@ -17,6 +17,8 @@ from kg_llamaindex.cli.option_values import (
 Parser = argparse.ArgumentParser
 AddCommand = Callable[[str, str, str], Parser]
 
+_READ_EDGES = ("search", "ask", "neighbours", "path", "why", "check", "view", "export", "mcp")
+
 
 def build_parser() -> Parser:
     """Return the parser. Each command's `handler` is `module:function` within this package."""
@@ -37,6 +39,10 @@ def build_parser() -> Parser:
         shared.add_argument("--namespace", metavar="NAME", help="default: default")
         shared.add_argument("--config", metavar="FILE", help="settings; default: kg.toml")
         shared.add_argument("--json", action="store_true", help="print JSON")
+        if name in _READ_EDGES:
+            command.add_argument(
+                "--no-doubted", action="store_true", help="leave out doubted edges"
+            )
         return command
 
     _writing(add)
@@ -89,6 +95,7 @@ def _writing(add: AddCommand) -> None:
         "--reextract", action="store_true", help="extract these documents again, and keep the rest"
     )
     build.add_argument("--dry-run", action="store_true", help="estimate the cost and do nothing")
+    build.add_argument("--verify", action="store_true", help="then have the model read the doubts")
     _budget(build)
 
 
@@ -132,7 +139,12 @@ def _resolving(add: AddCommand) -> None:
     )
     curate.add_argument("--max-tokens", type=positive, metavar="N", help="stop at this many")
     _llm(curate)
-    for command in (resolve, curate):
+    verify = add("verify", "resolving:verify", "Have a model confirm or reject doubted claims.")
+    verify.add_argument("--all", action="store_true", help="read every claim that was kept")
+    verify.add_argument("--dry-run", action="store_true", help="estimate the cost and do nothing")
+    _budget(verify)
+    _llm(verify)
+    for command in (resolve, curate, verify):
         _workers(command)
 
 

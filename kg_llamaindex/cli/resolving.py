@@ -1,4 +1,4 @@
-"""kg resolve, merge, unmerge, never-merge, decisions and curate."""
+"""kg resolve, merge, unmerge, never-merge, decisions, curate and verify."""
 
 from argparse import Namespace
 from collections.abc import Mapping
@@ -89,6 +89,24 @@ def curate(options: Namespace) -> int:
     if report.stopped:
         terminal.note(f"Stopped: {report.stopped}", "yellow")
     return DONE if report.ok else PARTLY_FAILED
+
+
+def verify(options: Namespace) -> int:
+    """Have a model read claims, and list those that it rejects."""
+    with open_index(options) as index:
+        result = index.verify(
+            all_claims=options.all,
+            dry_run=options.dry_run,
+            max_tokens=options.max_tokens,
+            max_cost=options.max_cost,
+            price=options.price and tuple(options.price),
+        )
+    if options.json:
+        terminal.emit(result.to_dict())
+    for item in () if options.json else result.rejected:
+        terminal.show_rejection(item)
+    summary.show_verification(result)
+    return DONE if result.ok else PARTLY_FAILED
 
 
 def _show_pair(sign: str, pair: Mapping[str, Any], style: str) -> None:

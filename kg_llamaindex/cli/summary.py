@@ -2,13 +2,16 @@
 
 import sys
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from kg_llamaindex.cli import terminal
 from kg_llamaindex.cli.main import DONE, PARTLY_FAILED
 from kg_llamaindex.ingestion.report import Estimate, Report, away_note
 from kg_llamaindex.providers.usage import Usage
 from kg_llamaindex.results import Counts
+
+if TYPE_CHECKING:
+    from kg_llamaindex.review.verifying import Verification
 
 _LISTED = 10
 
@@ -28,6 +31,11 @@ def show_report(report: Report, as_json: bool) -> int:
         terminal.note(
             f"Claims:    {report.accepted:,} kept, {report.merged:,} merged as duplicates, "
             f"{report.rejected.total():,} rejected{f' ({codes})' if codes else ''}"
+        )
+    if report.doubted:
+        terminal.note(
+            f"Doubted:   {report.doubted:,} of those kept. 'kg verify' has a model read them.",
+            "yellow",
         )
     if report.rejected_entities:
         terminal.note(f"Entities:  {report.rejected_entities:,} rejected that no claim used")
@@ -75,6 +83,26 @@ def show_estimate(estimate: Estimate, as_json: bool) -> int:
     show_list("Failed", [f"{item.document}: {item.reason}" for item in estimate.failures], "red")
     terminal.note("Nothing was sent or written.")
     return PARTLY_FAILED if estimate.failures else DONE
+
+
+def show_verification(result: "Verification") -> None:
+    """Say what a model made of the claims that it read."""
+    if result.dry_run:
+        usage = result.usage
+        cost = "unknown; give --price" if usage.cost is None else f"about {_dollars(usage.cost)}"
+        terminal.note(
+            f"Would read {result.claims:,} claims in {usage.calls:,} calls: {usage.input_tokens:,} "
+            f"tokens in, roughly {usage.output_tokens:,} out. Cost: {cost}. Nothing was sent."
+        )
+        return
+    terminal.note(
+        f"Verified:  {result.confirmed:,} confirmed and {len(result.rejected):,} rejected, "
+        f"of {result.claims:,} claims to read"
+    )
+    show_usage(result.usage)
+    show_list("Failed", result.failures, "red")
+    if result.stopped:
+        terminal.note(f"Stopped: {result.stopped}", "yellow")
 
 
 def show_usage(usage: Usage) -> None:

@@ -89,15 +89,21 @@ def claim(item: Mapping[str, Any]) -> str:
     return one_line(whole.format(**item))
 
 
+def status(edge: Mapping[str, Any]) -> str:
+    """Mark an edge that is more or less than stated."""
+    return "" if edge["status"] == "stated" else f"  [{edge['status']}]"
+
+
 def show_edge(edge: Mapping[str, Any], quotes: int) -> None:
     """Write an edge with its best quotes."""
     confidence = "" if edge["confidence"] is None else f"  ({edge['confidence']:.2f})"
-    say(claim(edge) + confidence, "bold")
+    say(claim(edge) + confidence + status(edge), "bold")
     for item in edge["evidence"][:quotes]:
         marks = [
             *item.get("notes", ()),
             *(f"{f['code']}: {f['reason']}" for f in item.get("flags", ())),
         ]
+        marks += [item["confirmed"]] if "confirmed" in item else []
         marks += [] if item["grounded"] else ["not located"]
         marks += [f"read by {item['model']}"] if item.get("model") else []
         say(f'    "{one_line(item["text"])}"')

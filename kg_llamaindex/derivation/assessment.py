@@ -50,12 +50,10 @@ def assess(source: Source, policy: Policy) -> Assessment:
 def enrolled(registry: Registry, assessment: Assessment, schema: GraphSchema) -> Assessment:
     """Add a document's names to the registry, and return it as the never-merge pairs leave it."""
     source, apart, naming = assessment.source, set[tuple[Ref, Ref]](), assessment.naming
-    registry.load(split(ref)[0] for ref in naming.joined)
-    while not (found := registry.apart(naming.joined)) <= apart:
+    while not (found := registry.apart(naming.refs)) <= apart:
         apart |= found
         document, scope = Grounder(source.text, title_of(source)), document_key(source.id)
         naming = resolve_document(assessment.judgement.screened, schema, document, scope, apart)
-        registry.load(split(ref)[0] for ref in naming.joined)
     assessment = assessment._replace(naming=naming)
     refs = assessment.names()
     registry.load(split(ref)[0] for group in (refs, *naming.links) for ref in group)
@@ -113,6 +111,7 @@ def evidence_of(
             flags=claim.flags,
             verified=claim.verified,
             model=claim.model,
+            confirmed=claim.confirmed,
         )
         for start, end in (_excerpt(text, span, claim, longest) for span in spans)
     ]

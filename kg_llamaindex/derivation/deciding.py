@@ -20,7 +20,7 @@ from kg_llamaindex.storage.decisions import Decision, merge_key
 from kg_llamaindex.storage.elements import Entity, document_of
 from kg_llamaindex.storage.lookup import find_entities, require_entities
 from kg_llamaindex.storage.records import Ledger
-from kg_llamaindex.storage.refs import Ref, family, ref_of, split
+from kg_llamaindex.storage.refs import Ref, family, ref_of, spelled, split
 
 logger = logging.getLogger(__name__)
 
@@ -70,10 +70,7 @@ def parting(reader: Reader, name: str, other: str) -> Edits:
     one, two = desk.entity(name), desk.entity(other)
     firsts, seconds = desk.called(one, name), desk.called(two, other)
     if firsts == seconds:
-        raise InputError(
-            f"{name!r} and {other!r} differ only in case, punctuation or legal form, so they are "
-            "one name. Rename one with a hook, or give them different types."
-        )
+        return _parting_spellings(one, firsts, (name, other))
     pairs, cut = list(product(firsts, seconds)), list[Decision]()
     for first, second in list(pairs) if one.key == two.key else ():
         cut += (merges := desk.merge_between(first, second))
@@ -82,6 +79,20 @@ def parting(reader: Reader, name: str, other: str) -> Edits:
         pairs += [] if merges else [(own, ref) for ref in desk.path(own)[1:2]]
     kept = [Decision("never", pair, (name, other)) for pair in pairs if pair[0] != pair[1]]
     return dict.fromkeys(decision.key for decision in cut) | {d.key: d for d in kept}
+
+
+def _parting_spellings(entity: Entity, refs: Iterable[Ref], names: tuple[str, str]) -> Edits:
+    """Give the rarer of two spellings of one name a ref of its own."""
+    by_case = {form.casefold(): form for form in entity.forms}
+    forms = {name if name in entity.forms else by_case.get(name.casefold(), "") for name in names}
+    if len(forms) < 2 or "" in forms:
+        raise InputError(
+            f"{names[0]!r} and {names[1]!r} are one name. To part its spellings, give two of: "
+            f"{', '.join(map(repr, sorted(entity.forms)[:8]))}."
+        )
+    rarer = min(forms, key=lambda form: (entity.forms[form], -len(form), form))
+    kept = [Decision("never", (ref, spelled(ref, rarer)), names) for ref in refs]
+    return {decision.key: decision for decision in kept}
 
 
 def decision_rows(reader: Reader) -> list[dict[str, Any]]:
@@ -138,6 +149,7 @@ class _Desk:
         found = known[name] or known[bare] or require_entities(self._reader, name)
         called = [e for e in found if lookup_key(e.name) == lookup_key(storable_text(name))]
         called = [entity for entity in found if entity.id == name] or called
+        called = [entity for entity in called if name in entity.forms] or called
         if len(found) > 1 and len(called) != 1:
             ids = ", ".join(repr(entity.id) for entity in found[:8])
             raise InputError(f"{name!r} could be any of {ids}. Give one of these ids.")
@@ -151,7 +163,8 @@ class _Desk:
         """Return the refs that lead to an entity, or with `aliases` all that it is called."""
         found = list(head_refs(entity, self._schema))
         has_local = entity.scopes or any(is_local(form, entity.type or "") for form in entity.forms)
-        for _, ledger in self._ledgers(entity) if has_local else ():
+        is_plain = any(entity_key(self.path(ref)[-1]) == entity.key for ref in found)
+        for _, ledger in self._ledgers(entity) if has_local or not is_plain else ():
             found += [ref for ref, key in ledger.refs.items() if key == entity.key]
         paths = (self.path(ref) for ref in found)
         own = [ref for path in paths if entity_key(path[-1]) == entity.key for ref in path]
@@ -170,12 +183,14 @@ class _Desk:
         spellings = {lookup_key(form): form for form in entity.forms}
         bare = (name, name.rpartition(" (")[0])
         form = next((spellings[k] for k in map(lookup_key, bare) if k in spellings), entity.name)
+        form = name if name in entity.forms else form
         kinds = [kind for kind, names in entity.heads.items() if form in names]
         stated = [kind for kind in kinds if name.casefold().endswith(f"({kind.casefold()})")]
         own = family(self._schema, (stated or kinds or [entity.type or ""])[0] or None)
         if not is_local(form, own):
             general, refs = ref_of(form, own), self.refs(entity)
-            twins = [ref for ref in refs if ref.startswith(f"{split(general)[0]}\n")]
+            key = split(general)[0]
+            twins = [ref for ref in refs if ref.startswith((f"{key}\n", f"{key} \r"))]
             return [general] if general in refs or not twins else twins
         using = (key for key, one in self._ledgers(entity) if form in one.shares[entity.key].forms)
         return [ref_of(form, own, document) for document in using]

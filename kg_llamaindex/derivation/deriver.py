@@ -7,8 +7,9 @@ from itertools import islice
 
 from msgspec.structs import replace
 
+from kg_llamaindex.batching import batches
 from kg_llamaindex.claims import Mention
-from kg_llamaindex.derivation import curated, summaries
+from kg_llamaindex.derivation import curated, summaries, upgrading
 from kg_llamaindex.derivation.assessment import (
     Assessment,
     assess,
@@ -52,6 +53,25 @@ class Deriver:
         self._vectors = vectors or Vectors()
         self.settings = records.settings_of(writer)
         self._totals = records.totals_of(writer)
+        is_outdated = upgrading.is_outdated(self._totals)
+        self._totals[upgrading.CURRENT] = 1
+        if is_outdated:
+            self._upgrade()
+
+    def _upgrade(self) -> None:
+        writer, vectors = self._writer, self._vectors
+        decisions, inferences = (
+            upgrading.moved_decisions(writer),
+            upgrading.moved_inferences(writer),
+        )
+        self._vectors = Vectors()  # New entities take the vectors of those that they come from.
+        self.decide(decisions)
+        self.derive_again([key for key, _ in records.HEADERS.scan(writer)])
+        self.curate(inferences)
+        # Rows hold more for people to query than they did.
+        for edges in batches(list(writer.all_edges()), 1000):
+            writer.apply(Changes(edges=list(edges)))
+        self._vectors = vectors
 
     @cached_property
     def policy(self) -> Policy:

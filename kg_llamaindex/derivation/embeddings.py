@@ -46,13 +46,10 @@ class Vectors:
                 if key in wanting and names[document][ref] in self.names:
                     changes.entity_vectors[key] = self.names[names[document][ref]]
                     del wanting[key]
-                elif (
-                    key in wanting
-                    and self.inherit
-                    and document in old
-                    and ref in old[document].refs
-                ):
-                    former[key] = old[document].refs[ref]
+                elif key in wanting and self.inherit and document in old:
+                    shares, name = old[document].shares, names[document][ref]
+                    called = (own for own, share in shares.items() if name in share.forms)
+                    former[key] = old[document].refs.get(ref) or next(called, "")
         inherited = reader.vectors("entity", set(former.values())) if former else {}
         for key, previous in former.items():
             if key in wanting and previous in inherited:

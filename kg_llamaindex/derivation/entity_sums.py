@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from kg_llamaindex.derivation.curated import Upkeep, notes_on
 from kg_llamaindex.derivation.resolution.registry import tally
+from kg_llamaindex.documents.citations import is_citation
 from kg_llamaindex.grounding.references import is_description, is_local
 from kg_llamaindex.schema.graph_schema import GraphSchema
 from kg_llamaindex.schema.parts import with_defaults
@@ -88,9 +89,11 @@ def _entity(
     heads = {kind: names for kind, names in heads.items() if names}
     kind, name, scope = _identity(heads, scopes)
     properties = with_defaults(merged_properties(traits), schema.properties_of_entity(kind))
+    identifier = next((share.identifier for _, share, _ in moves), None)
+    own_id = entity_id(name, f"{kind} {identifier}" if identifier else kind or None, scope)
     return Entity(
         key=key,
-        id=entity_id(name, kind or None, scope),
+        id=before.id if before and not moves else own_id,
         name=name,
         type=kind or None,
         heads=heads,
@@ -121,4 +124,11 @@ def _identity(
 
 def _commonness(name: str, count: int) -> tuple[bool, int, bool, bool, int, str]:
     """A true name before a description, then the commonest, capitalised, mixed-case and longest."""
-    return is_description(name), -count, name.islower(), name.isupper(), -len(name), name
+    return (
+        is_description(name) or is_citation(name),
+        -count,
+        name.islower(),
+        name.isupper(),
+        -len(name),
+        name,
+    )

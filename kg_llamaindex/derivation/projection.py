@@ -24,7 +24,7 @@ from kg_llamaindex.storage.elements import (
     rank,
 )
 from kg_llamaindex.storage.records import Ledger, Share, encode
-from kg_llamaindex.storage.refs import Ref, is_scoped
+from kg_llamaindex.storage.refs import Ref, identifier_of, is_scoped
 
 REJECTED = "rejected:"
 """Begins the name of each count of rejected claims; the code follows."""
@@ -51,6 +51,9 @@ def project(assessment: Assessment, roots: Mapping[Ref, Ref], schema: GraphSchem
     keys = {ref: entity_key(root) for ref, root in roots.items()}
     evidence, occurrences, rejections = _edges(assessment, roots, schema)
     shares, mentions = _entities(assessment, keys)
+    for ref, root in roots.items():
+        if identifier := identifier_of(root):
+            shares[keys[ref]] = replace(shares[keys[ref]], identifier=identifier)
     passages = _passages(source, evidence)
     counts = Counter(REJECTED + rejection.code for rejection in rejections)
     counts.update(
@@ -59,6 +62,7 @@ def project(assessment: Assessment, roots: Mapping[Ref, Ref], schema: GraphSchem
         chunks=len(passages),
         terms=sum(passage.terms.count(" ") + 1 for passage in passages if passage.terms),
         claims=len(assessment.judgement.rulings),
+        doubted=sum(all(item.flags for item in items) for items in evidence.values()),
         failed_chunks=sum(bool(chunk.extraction.failure) for chunk in source.chunks),
         rejected_entities=len(assessment.judgement.rejected_entities),
     )

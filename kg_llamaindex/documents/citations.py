@@ -42,3 +42,13 @@ def _reporters() -> dict[str, str]:
 
     variations = {_plain(name): own[0] for name, own in VARIATIONS_ONLY.items()}
     return variations | {_plain(name): name for name in EDITIONS}
+
+
+def is_citation(name: str) -> bool:
+    """Tell whether a name is a bare citation."""
+    return name[:1].isdigit() and any(citations_in(name))
+
+
+def is_unpaged(name: str) -> bool:
+    """Tell whether a name is like "569 U. S. ___", which every case of that volume shares."""
+    return "__" in name and is_citation(name)

@@ -80,3 +80,10 @@ def _pages(metadata: Mapping[str, Any]) -> tuple[tuple[int, int], ...]:
     # LlamaIndex's PDF readers make one document of each page.
     labels = (str(metadata.get(key)) for key in _PAGE_NUMBER_KEYS)
     return next((((0, int(n)),) for n in labels if n.isdecimal() and len(n) < 9), ())
+
+
+def date_of(source: Source) -> str:
+    """Return the date in a document's metadata. The dates of its file say nothing of its text."""
+    shown = {k.lower(): v for k, v in source.metadata.items() if k not in source.hidden_keys}
+    given = (shown.get(key) for key in ("date", "published", "sent", "issued", "filed"))
+    return next((" ".join(str(value).split())[:60] for value in given if value), "")

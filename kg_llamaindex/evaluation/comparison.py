@@ -67,6 +67,7 @@ def tables(data: Mapping[str, Any]) -> list[Table]:
     graph = [
         row("Entities", lambda c: c["entities"]),
         row("Edges", lambda c: c["edges"]),
+        row("Edges doubted", lambda c: c["doubted"]),
         row("Entity types in use", lambda c: len(c["entity_types"])),
         row("Relation types in use", lambda c: len(c["relation_types"])),
         row("Edges off the schema", lambda c: c["off_schema"]),

@@ -16,6 +16,7 @@ from kg_llamaindex.claims import Code, Data, Extraction, Mention, Objection, Sou
 from kg_llamaindex.documents.sources import title_of
 from kg_llamaindex.errors import ReplyError, StoppedError
 from kg_llamaindex.evaluation.stock import Stock
+from kg_llamaindex.extraction.briefing import Briefing, briefing
 from kg_llamaindex.extraction.extractor import Extractor
 from kg_llamaindex.extraction.items import new_claim, read_mention
 from kg_llamaindex.extraction.nodes import graph_of
@@ -76,7 +77,7 @@ class Method(Protocol):
     @property
     def key(self) -> str: ...
 
-    def extract(self, text: str, title: str, asking: Asking) -> Extraction:
+    def extract(self, text: str, about: Briefing, asking: Asking) -> Extraction:
         """Return a chunk's claims. Raise `ReplyError` if a later try might do better."""
 
 
@@ -92,8 +93,8 @@ class OurMethod:
         asked = extractor.schema.model_dump_json(exclude={"name", "rules", "patterns"})
         return digest(extractor.chat.transport.key, extractor.strategy, extractor.recipe, asked)
 
-    def extract(self, text: str, title: str, asking: Asking) -> Extraction:
-        extraction = self.extractor.extract(text, title, asking.of(self.extractor.chat))
+    def extract(self, text: str, about: Briefing, asking: Asking) -> Extraction:
+        extraction = self.extractor.extract(text, about, asking.of(self.extractor.chat))
         if extraction.failure:
             raise ReplyError(extraction.failure)
         return extraction
@@ -111,7 +112,7 @@ class StockMethod:
         asked = [stock.strict, shape, stock.schema.patterns, self._extractor.max_triplets_per_chunk]
         self.key = digest(self._transport.key, encode(asked))
 
-    def extract(self, text: str, title: str, asking: Asking) -> Extraction:
+    def extract(self, text: str, about: Briefing, asking: Asking) -> Extraction:
         return self._retrier.run(lambda: self._once(text, asking.meter), asking.meter)
 
     def _once(self, text: str, meter: Meter) -> Extraction:
@@ -182,7 +183,7 @@ def extract_again(
         own, started, is_final = Meter(within=meter), time.perf_counter(), True
         try:
             extraction = (
-                method.extract(text, title, Asking(own, cache, document))
+                method.extract(text, briefing(source, chunk), Asking(own, cache, document))
                 if text.strip()
                 else Extraction()
             )

@@ -41,6 +41,7 @@ def describe(verdicts: Sequence[Verdict], schema: GraphSchema) -> dict[str, Any]
         "claims": len(verdicts),
         "entities": len(graph),
         "edges": len(edges),
+        "doubted": sum(all(v.claim.flags for v in own) for own in edges.values()),
         "entity_types": most_first(
             Counter(stock_spelling(kind) for kind in types.values() if kind)
         ),

@@ -137,7 +137,8 @@ def _edge(reader: Reader, edge: Edge, numbers: Mapping[str, int]) -> dict[str, A
                 "page": item.page,
                 "notes": [
                     *item.notes,
-                    *(f.reason for f in item.flags),
+                    *(f"Doubted. {f.reason}" for f in item.flags),
+                    *([f"Confirmed by {item.confirmed}"] if item.confirmed else []),
                     *["not located"] * (not item.grounded),
                 ],
             }

@@ -15,6 +15,7 @@ COLUMNS = {
     "edge": (
         *("source", "type", "target", "confidence", "occurrences", "sources"),
         *("document", "page", "start", "end", "evidence", "properties", "id"),
+        *("status", "status_reason"),
     ),
     "entity": (
         *("id", "name", "type", "aliases", "degree"),

@@ -13,6 +13,7 @@ from kg_llamaindex.storage import records
 from kg_llamaindex.storage.contract import Reader
 from kg_llamaindex.storage.elements import Edge, EdgeId, Entity, document_key, rank
 from kg_llamaindex.storage.lookup import all_evidence, ends_of
+from kg_llamaindex.storage.undoubted import Undoubted
 
 Row = dict[str, Any]
 
@@ -28,12 +29,13 @@ def rows(reader: Reader) -> Iterator[Row]:
             entity_sources[key].append(ledger.document)
         for edge, _ in ledger.edges:
             edge_sources[edge].append(ledger.document)
-    degrees = Counter(key for edge in edge_sources for key in {edge.source, edge.target})
+    shown = [e.id for e in reader.all_edges()] if isinstance(reader, Undoubted) else edge_sources
+    degrees = Counter(key for edge in shown for key in {edge.source, edge.target})
     ids = {}
     for entity in sorted(reader.all_entities(), key=lambda entity: entity.id):
         ids[entity.key] = entity.id
         yield entity_row(entity, entity_sources.pop(entity.key), degrees[entity.key])
-    ordered = sorted(edge_sources, key=lambda edge: (ids[edge.source], edge.type, ids[edge.target]))
+    ordered = sorted(shown, key=lambda edge: (ids[edge.source], edge.type, ids[edge.target]))
     for batch in batches(ordered, _BATCH):
         edges = reader.edges(batch)
         keys = {
@@ -79,6 +81,8 @@ def edge_row(
         "source": ids[edge.id.source],
         "type": edge.id.type,
         "target": ids[edge.id.target],
+        "status": edge.status,
+        "status_reason": edge.status_reason,
         "confidence": edge.lead.confidence,
         "properties": _sorted(edge.properties),
         "occurrences": edge.occurrences,
@@ -122,7 +126,8 @@ def _evidence_row(item: Evidence) -> Row:
     row |= {
         name: to_builtins(list(v) if isinstance(v, tuple) else v) for name, v in given.items() if v
     }
-    return row if item.verified is None else row | {"verified": item.verified}
+    checks = {"verified": item.verified, "confirmed": item.confirmed}
+    return row | {name: value for name, value in checks.items() if value is not None}
 
 
 def _sorted(properties: Mapping[str, Any]) -> dict[str, Any]:

@@ -20,6 +20,7 @@ def statistics(reader: Reader) -> dict[str, Any]:
     settings, totals = records.settings_of(reader), records.totals_of(reader)
     codes = {k.removeprefix(REJECTED): n for k, n in totals.items() if k.startswith(REJECTED)}
     counts = counts_of(reader)
+    kinds = Counter((edge.id.type, edge.status) for edge in reader.all_edges())
     return {
         "schema": settings.schema.name if settings.schema_json else None,
         "rules": [*(r.name for r in settings.schema.rules), *settings.functions]
@@ -30,7 +31,8 @@ def statistics(reader: Reader) -> dict[str, Any]:
         "rejected": sum(codes.values()),
         "rejected_by_code": most_first(Counter(codes)),
         "entity_types": most_first(Counter(e.type or "untyped" for e in reader.all_entities())),
-        "relation_types": most_first(Counter(edge.id.type for edge in reader.all_edges())),
+        "relation_types": most_first(Counter(kind for kind, _ in kinds.elements())),
+        "edges_by_status": most_first(Counter(status for _, status in kinds.elements())),
     }
 
 

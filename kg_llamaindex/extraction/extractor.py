@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from kg_llamaindex.claims import Code, Extraction, Mention, Objection
 from kg_llamaindex.errors import InputError, ReplyError
+from kg_llamaindex.extraction.briefing import Briefing
 from kg_llamaindex.extraction.items import read_mention
 from kg_llamaindex.extraction.listing import Listed
 from kg_llamaindex.extraction.scored import Scored
@@ -26,7 +27,7 @@ StrategyName = Literal["auto", "joint", "two-pass", "scored"]
 class Errand:
     """What a build lends to an extractor that it calls as LlamaIndex does, and gets back."""
 
-    title: str
+    about: Briefing
     ask: Ask
     said: Extraction | None = None
 
@@ -57,12 +58,12 @@ class Extractor:
         asked = schema.vocabulary, schema.context, schema.instructions, str(self.limit)
         self.recipe = digest(*asked, *map(repr, known or ()), *filter(None, [frame]))
 
-    def extract(self, text: str, title: str, ask: Ask) -> Extraction:
+    def extract(self, text: str, about: Briefing, ask: Ask) -> Extraction:
         """Return the claims of a chunk, or why it failed."""
         if not text.strip():
             return Extraction()
         try:
-            extraction = self._strategy.extract(text, title, ask)
+            extraction = self._strategy.extract(text, about, ask)
         except ReplyError as error:
             return Extraction(failure=str(error))
         limit = self.limit
@@ -79,9 +80,9 @@ class Extractor:
                 claims[position] = replace(claims[position], defect=over)
         return replace(extraction, claims=tuple(claims))
 
-    def forecast(self, text: str, title: str) -> list[Request]:
+    def forecast(self, text: str, about: Briefing) -> list[Request]:
         """Return the requests that `extract` is known to send."""
-        return self._strategy.forecast(text, title) if text.strip() else []
+        return self._strategy.forecast(text, about) if text.strip() else []
 
 
 def _known(item: Mapping[str, Any]) -> Mention:

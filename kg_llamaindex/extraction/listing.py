@@ -8,6 +8,7 @@ from typing import Any
 from kg_llamaindex.claims import Claim, Extraction, Mention, Span
 from kg_llamaindex.documents.sentences import sentence_spans
 from kg_llamaindex.extraction import prompts
+from kg_llamaindex.extraction.briefing import Briefing
 from kg_llamaindex.extraction.json_reply import out_of_tokens, read_listing
 from kg_llamaindex.extraction.reply_items import ReplyItems
 from kg_llamaindex.extraction.strategy import joined
@@ -47,26 +48,26 @@ class Listed:
             shape = json_schema(reply_model(schema, **wanted))
             self._fixed[keys] = prompts.instructions(schema, limit, **wanted), shape
 
-    def extract(self, text: str, title: str, ask: Ask) -> Extraction:
+    def extract(self, text: str, about: Briefing, ask: Ask) -> Extraction:
         """Return the claims of a chunk."""
-        return self._extract(text, sentence_spans(text), title, ask)
+        return self._extract(text, sentence_spans(text), about, ask)
 
-    def forecast(self, text: str, title: str) -> list[Request]:
+    def forecast(self, text: str, about: Briefing) -> list[Request]:
         """Return the requests. Capitalised words stand in for entities not yet extracted."""
         sentences = [text[start:end] for start, end in sentence_spans(text)]
         if not self._two_pass:
-            return [self._request(_BOTH, sentences, title)]
+            return [self._request(_BOTH, sentences, about)]
         if self._known is not None:
             known = self._named(sentences)
-            return [self._request(_RELATIONS, sentences, title, known)] if len(known) > 1 else []
+            return [self._request(_RELATIONS, sentences, about, known)] if len(known) > 1 else []
         likely = [Mention(name) for name in dict.fromkeys(_LIKELY_NAME.findall(text))]
-        second = self._request(_RELATIONS, sentences, title, likely)
-        return [self._request(_ENTITIES, sentences, title), second]
+        second = self._request(_RELATIONS, sentences, about, likely)
+        return [self._request(_ENTITIES, sentences, about), second]
 
-    def _extract(self, text: str, spans: Sequence[Span], title: str, ask: Ask) -> Extraction:
+    def _extract(self, text: str, spans: Sequence[Span], about: Briefing, ask: Ask) -> Extraction:
         """Ask about some sentences. If the reply does not fit, ask about each half of them."""
         try:
-            whole = self._once(text, spans, title, ask)
+            whole = self._once(text, spans, about, ask)
             if not whole.losses or len(spans) == 1:
                 return whole
         except (TooLongError, UnfinishedError):
@@ -75,10 +76,10 @@ class Listed:
         middle = (spans[0][0] + spans[-1][1]) / 2
         cut = min(range(1, len(spans)), key=lambda at: abs(spans[at][0] - middle))
         return joined(
-            [self._extract(text, half, title, ask) for half in (spans[:cut], spans[cut:])]
+            [self._extract(text, half, about, ask) for half in (spans[:cut], spans[cut:])]
         )
 
-    def _once(self, text: str, spans: Sequence[Span], title: str, ask: Ask) -> Extraction:
+    def _once(self, text: str, spans: Sequence[Span], about: Briefing, ask: Ask) -> Extraction:
         sentences = [text[start:end] for start, end in spans]
 
         def listing(
@@ -91,7 +92,7 @@ class Listed:
                 own = ReplyItems(text, spans, known, needs_type=self._needs_type)
                 return own.read(found), found.cut
 
-            return ask(self._request(keys, sentences, title, known), read)
+            return ask(self._request(keys, sentences, about, known), read)
 
         if self._known is not None:
             mentions, claims, cut = self._named(sentences), list[Claim](), False
@@ -113,16 +114,29 @@ class Listed:
         self,
         keys: tuple[str, ...],
         sentences: Sequence[str],
-        title: str,
+        about: Briefing,
         entities: Sequence[Mention] = (),
     ) -> Request:
         system, shape = self._fixed[keys]
-        user = prompts.passage(sentences, title, entities)
+        plain = [Mention(entity.name, entity.type) for entity in entities]
+        user, known_as, formerly = (
+            (self._frame or "{text}").replace("{text}", prompts.passage(sentences, *given))
+            for given in (
+                (about, entities),
+                (about._replace(file=""), entities),
+                (Briefing(about.title), plain),
+            )
+        )
         if self._bounded:
-            shape = _with_bounds(shape, len(user.split()))
-        if self._frame:
-            user = self._frame.replace("{text}", user)
-        return Request((("system", system), ("user", user)), json_schema=shape)
+            shape = _with_bounds(
+                shape, len(prompts.passage(sentences, Briefing(about.title), plain).split())
+            )
+        return Request(
+            (("system", system), ("user", user)),
+            json_schema=shape,
+            known_as=known_as,
+            formerly=None if formerly == known_as else formerly,
+        )
 
 
 def _with_bounds(shape: dict[str, Any], words: int) -> dict[str, Any]:

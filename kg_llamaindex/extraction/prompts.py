@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from kg_llamaindex.claims import Mention
+from kg_llamaindex.extraction.briefing import Briefing
 from kg_llamaindex.schema.graph_schema import GraphSchema
 from kg_llamaindex.schema.parts import Property, RelationType
 
@@ -39,14 +40,25 @@ def instructions(schema: GraphSchema, limit: int, *, entities: bool, relations: 
     return "\n\n".join(part for part in parts if part)
 
 
-def passage(sentences: Sequence[str], title: str, entities: Sequence[Mention] = ()) -> str:
+def passage(sentences: Sequence[str], about: Briefing, entities: Sequence[Mention] = ()) -> str:
     """Return the part of the prompt that holds the chunk."""
-    lines = [f"From the document: {title}"] if title else []
+    lines = background(about)
+    if about.file or about.lines:
+        lines.append("Use the above to name things in full, but take facts from these lines only:")
     lines += [f"[{number}] {' '.join(text.split())}" for number, text in enumerate(sentences, 1)]
     if entities:
         lines += ["", "Entities, by id:"]
-        lines += [f"{i}: {e.name} ({e.type or 'any type'})" for i, e in enumerate(entities)]
+        lines += [
+            f"{i}: {' | '.join((e.name, *e.aliases))} ({e.type or 'any type'})"
+            for i, e in enumerate(entities)
+        ]
     return "\n".join(lines)
+
+
+def background(about: Briefing) -> list[str]:
+    """Return the lines that tell of a chunk's document."""
+    named = (("From the document", about.title), ("File", about.file))
+    return [*(f"{label}: {value}" for label, value in named if value), *about.lines]
 
 
 def _entity_types(schema: GraphSchema) -> str:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from kg_llamaindex.claims import Claim, Code, Extraction, Mention, Objection, Span
 from kg_llamaindex.documents.sentences import sentence_spans
+from kg_llamaindex.extraction.briefing import Briefing
 from kg_llamaindex.extraction.spotting import Spotted, Spotter
 from kg_llamaindex.extraction.strategy import joined
 from kg_llamaindex.grounding.cues import find_cues
@@ -63,7 +64,7 @@ class Scored:
         self._schema = schema
         self._spotter = Spotter(schema)
 
-    def extract(self, text: str, title: str, ask: Ask) -> Extraction:
+    def extract(self, text: str, about: Briefing, ask: Ask) -> Extraction:
         """Return the claims of a chunk, one sentence at a time."""
         parts = []
         earlier: list[tuple[int, Spotted]] = []
@@ -80,7 +81,7 @@ class Scored:
             earlier = [(at, name) for at, name in earlier if end - at < 500]
         return joined(parts)
 
-    def forecast(self, text: str, title: str) -> list[Request]:
+    def forecast(self, text: str, about: Briefing) -> list[Request]:
         """Return the requests for names, and a usual number of weighings."""
         sentences = [text[start:end] for start, end in _worth_reading(text)]
         guesses = (f"the thing {number} is part of another" for number in range(_USUAL_CANDIDATES))

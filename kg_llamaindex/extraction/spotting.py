@@ -117,7 +117,8 @@ class Spotter:
         known = (sorter.known("case") if _CASE_NAME.search(name) else []) or sorter.known(kind)
         if name.islower() and not any(map(str.isdigit, name)):
             needs_capital = class_of(kind) or any(
-                kind_of(one) is not Kind.OTHER or type_key(one) in _NAMED for one in known[:1]
+                kind_of(one) in (Kind.PERSON, Kind.ORGANIZATION) or type_key(one) in _NAMED
+                for one in known[:1]
             )
             return [] if needs_capital else known
         if known or name.islower():

@@ -6,6 +6,7 @@ from typing import Protocol
 from msgspec.structs import replace
 
 from kg_llamaindex.claims import Claim, Extraction, Mention
+from kg_llamaindex.extraction.briefing import Briefing
 from kg_llamaindex.providers.requests import Ask, Request
 
 
@@ -14,10 +15,10 @@ class Strategy(Protocol):
 
     name: str
 
-    def extract(self, text: str, title: str, ask: Ask) -> Extraction:
+    def extract(self, text: str, about: Briefing, ask: Ask) -> Extraction:
         """Return the claims, or raise `ReplyError`."""
 
-    def forecast(self, text: str, title: str) -> list[Request]:
+    def forecast(self, text: str, about: Briefing) -> list[Request]:
         """Return the requests that `extract` would send, or likenesses of those not yet known."""
 
 

@@ -29,11 +29,12 @@ def is_english(text: str) -> bool:
     own = _LOWER_WORD.findall(text)
     if not own:
         return not _OTHER_SCRIPT.search(text)
-    return sum(map(_is_english_word, own)) >= _KNOWN_SHARE * len(own)
+    return sum(map(is_english_word, own)) >= _KNOWN_SHARE * len(own)
 
 
 @lru_cache(maxsize=16384)
-def _is_english_word(word: str) -> bool:
+def is_english_word(word: str) -> bool:
+    """Look a word up, in any of its forms."""
     from simplemma import is_known
 
     return is_known(word, "en", low_memory=True)

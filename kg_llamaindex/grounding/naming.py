@@ -9,13 +9,20 @@ from kg_llamaindex.claims import Span
 from kg_llamaindex.grounding.languages import inflects
 from kg_llamaindex.grounding.names import LEGAL_SUFFIXES, Kind, name_words
 from kg_llamaindex.grounding.values import NUMBER_WORDS, SCALES, readings, states_values
-from kg_llamaindex.grounding.words import STOP_WORDS, fold, is_unspaced, stem, words
+from kg_llamaindex.grounding.words import (
+    SIGN,
+    STOP_WORDS,
+    fold,
+    is_unspaced,
+    signs_in_words,
+    stem,
+    words,
+)
 
 _QUALIFIER = re.compile(r"\s*\([^()]*\)")
 _ACRONYM = re.compile(r"\b(?:[A-Z][.&]? ?){2,6}(?![a-z])")
 _NUMERIC = re.compile(r"\d+(?:st|nd|rd|th|s|m|k|bn|e\d*)?")
 _LINE_END_HYPHEN = re.compile(r"(?<=[a-z])[-\u00ad]\s*\n\s*(?=[a-z])")
-_SIGN = re.compile(r"(?<=[^\W\d])(?:\++|#)(?![\w+#])")
 _FOOTNOTE = re.compile("(?<=[^\\W\\d]{3})[¹²³⁰⁴-⁹]+")
 _TOKEN = re.compile(r"[^\W_]+|[,;:()]|\.(?= [A-Z])")
 _APART = ("", " ")
@@ -57,7 +64,7 @@ def find_name(text: str, name: str, start: int = 0) -> Span | None:
         # "5" does not stand in "5.2" or "1,5".
         decimal = name[-1].isdigit() and re.match(r"[.,]\d", text[end : end + 2])
         decimal = decimal or (name[0].isdigit() and re.fullmatch(r"\d[.,]", text[at - 2 : at]))
-        is_signed = _SIGN.match(text, end) or (
+        is_signed = SIGN.match(text, end) or (
             name[0].isdigit() and re.fullmatch(r"\W?[-−]", text[max(0, at - 2) : at])
         )
         if not joined and not decimal and not is_signed:
@@ -81,15 +88,10 @@ def _joins(left: str, right: str) -> bool:
     return is_word and not is_unspaced(left + right)
 
 
-def _signs_in_words(text: str) -> str:
-    """So that C, C++ and C# stay three words."""
-    return _SIGN.sub(lambda sign: sign[0].replace("+", "plus").replace("#", "sharp"), text)
-
-
 @lru_cache(maxsize=4096)
 def _forms(name: str) -> tuple[str, ...]:
     """Return the name, the name without a qualifier as in "Java (island)", and its adjective."""
-    spaced = _signs_in_words(name.replace("_", " ").strip(" \"'"))
+    spaced = signs_in_words(name.replace("_", " ").strip(" \"'"))
     bare = _QUALIFIER.sub("", spaced).strip()
     forms = spaced, bare, _PEOPLES.get(fold(bare).removeprefix("the "))
     return tuple(dict.fromkeys(filter(None, forms)))
@@ -97,7 +99,7 @@ def _forms(name: str) -> tuple[str, ...]:
 
 class _Passage:
     def __init__(self, text: str) -> None:
-        self._text = _signs_in_words(_FOOTNOTE.sub("", _LINE_END_HYPHEN.sub("", text)))
+        self._text = signs_in_words(_FOOTNOTE.sub("", _LINE_END_HYPHEN.sub("", text)))
         self._words = words(self._text)
         self._vocabulary = frozenset(self._words)
 

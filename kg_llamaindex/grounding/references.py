@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 from itertools import pairwise
 
+from kg_llamaindex.documents.citations import is_unpaged
 from kg_llamaindex.grounding.names import TITLES, Kind, name_words
 from kg_llamaindex.grounding.words import STOP_WORDS, terms, words
 from kg_llamaindex.schema.spelling import type_key
@@ -77,7 +78,7 @@ def is_local(name: str, entity_type: str) -> bool:
     """Tell whether a name, like "Mr. Smith" or "Exhibit A", holds in one document only."""
     plain = " ".join(words(name))
     is_part = _NUMBERED_PART.fullmatch(plain) and type_key(entity_type) not in ("STATUTE", "LAW")
-    return is_description(name) or bool(is_part or _LOCAL_NAME.fullmatch(plain))
+    return is_description(name) or is_unpaged(name) or bool(is_part or _LOCAL_NAME.fullmatch(plain))
 
 
 def is_self_reference(name: str) -> bool:
@@ -124,7 +125,9 @@ def speaks_of_itself(text: str) -> bool:
 
 def references(text: str, kind: Kind) -> set[int]:
     """Return the offsets of pronouns and descriptions that could stand for a thing of this kind."""
-    return {found.start() for found in _REFERENCES[kind].finditer(text)}
+    return {
+        found.start() for found in _REFERENCES.get(kind, _REFERENCES[Kind.OTHER]).finditer(text)
+    }
 
 
 @lru_cache(maxsize=4096)

@@ -26,6 +26,8 @@ _PARTICLES = re.compile(
     "(?<=[가-힣a-z0-9]{2})(?=[가-힣])(?:에서|에게서?|한테|으?로(?:부터|서|써)?|부터|까지|처럼|보다|께서|에|와|과)?"
     "(?:은|는|이|가|을|를|의|도|만|이다|이며|이고|이?라는|입니다|였다|이었다)?$"
 )
+SIGN = re.compile(r"(?<=[^\W\d])(?:\++|#)(?![\w+#])")
+_SIGNED = re.compile(r"\b[A-Za-z]{1,20}(?:\+{1,2}|#)(?![\w+#])")
 _MAX_TERM = 40
 _local = threading.local()
 
@@ -55,24 +57,33 @@ def without_particle(word: str) -> str:
 
 
 @lru_cache(maxsize=65536)
-def stem(word: str) -> str:
-    """Return the English stem of a folded word."""
-    if not hasattr(_local, "stemmer"):  # A stemmer must stay on one thread.
-        _local.stemmer = Stemmer.Stemmer("english")
-    return str(_local.stemmer.stemWord(word))
+def stem(word: str, language: str = "english") -> str:
+    """Return the stem of a folded word."""
+    if not hasattr(_local, language):  # A stemmer must stay on one thread.
+        setattr(_local, language, Stemmer.Stemmer(language))
+    return str(getattr(_local, language).stemWord(word))
+
+
+def signs_in_words(text: str) -> str:
+    """Spell out the signs that make C, C++ and C# three words."""
+    return SIGN.sub(lambda sign: sign[0].replace("+", "plus").replace("#", "sharp"), text)
 
 
 def terms(text: str) -> list[str]:
     """Return the search terms: stems, and pairs of characters in unspaced scripts.
 
-    Stores index these, so a change here needs a new format version.
+    Stores index these, so a change here needs a new format version. Format 2 only adds terms, so
+    that an index in format 1 can still be searched.
     """
+    signed = _SIGNED.findall(text) if "+" in text or "#" in text else ()
+    found = [signs_in_words(word.lower()) for word in signed]
     if text.isascii():
-        return [stem(word[:_MAX_TERM]) for word in words(text) if word not in STOP_WORDS]
-    found: list[str] = []
+        return [stem(word[:_MAX_TERM]) for word in words(text) if word not in STOP_WORDS] + found
     for word in words(text):
         if is_unspaced(word):
             found += [word[i : i + 2] for i in range(max(1, len(word) - 1))]
         elif word not in STOP_WORDS:
-            found.append(stem(word[:_MAX_TERM]))
+            word = word[:_MAX_TERM]
+            bare = stem(word, "russian") if "а" <= word[0] <= "я" else without_particle(word)
+            found += [stem(word)] if bare == word else [stem(word), bare]
     return found

@@ -12,7 +12,9 @@ from msgspec.structs import replace
 
 from kg_llamaindex.claims import Failure, Source
 from kg_llamaindex.derivation.assessment import policy_of
+from kg_llamaindex.derivation.deciding import Edits
 from kg_llamaindex.derivation.refiltering import check_compatible
+from kg_llamaindex.derivation.upgrading import is_outdated, moved_decisions
 from kg_llamaindex.errors import InputError
 from kg_llamaindex.graph import StoredGraph
 from kg_llamaindex.ingestion.batch import BatchWriter
@@ -28,7 +30,7 @@ from kg_llamaindex.ingestion.roots import Roots
 from kg_llamaindex.ingestion.setup import Setup
 from kg_llamaindex.providers.usage import Meter
 from kg_llamaindex.storage import records
-from kg_llamaindex.storage.contract import Reader
+from kg_llamaindex.storage.contract import Backend, Reader
 from kg_llamaindex.storage.integrity import sound_records
 from kg_llamaindex.storage.lookup import stored_headers
 from kg_llamaindex.storage.records import Header, Settings
@@ -66,6 +68,7 @@ class Build:
         backend = self._backend = graph.backend
 
         def look(reader: Reader) -> tuple[Settings, bool]:
+            self._is_outdated = is_outdated(records.totals_of(sound_records(reader)))
             if options.rebuild:
                 return _to_rebuild_with(setup, reader), False
             wanted = setup.settings(reader)
@@ -73,6 +76,9 @@ class Build:
 
         settings, self._is_settled = backend.peek(look)
         self._settings = settings
+        self._is_resized = setup.chunk_size is not None and settings.chunk_size != backend.peek(
+            lambda reader: records.settings_of(sound_records(reader)).chunk_size
+        )
         policy_of(settings, graph.rules)
         self._work = setup.work(settings, extract=options.extract)
         self._items: Iterable[Source | Failure] = sources(settings.chunk_size)
@@ -89,7 +95,7 @@ class Build:
         """Say what `run` would do."""
         with closing(SQLiteBackend(IN_MEMORY, "empty")) as empty:
             stored = empty if self._options.rebuild else self._backend
-            planner = Planner(stored, self._work, reextract=self._options.reextract)
+            planner = self._planner(stored)
             plans = (i if isinstance(i, Failure) else planner.plan(i) for i in self._items)
             embedder, replies = self._settings.embedder, self._backend.replies
             result = Estimator(stored, replies, self._work, embedder, self._meter).run(plans)
@@ -142,9 +148,20 @@ class Build:
             progress.emit("finished")
         return report
 
+    def _planner(self, stored: Backend) -> Planner:
+        return Planner(
+            stored,
+            self._work,
+            reextract=self._options.reextract,
+            former=self._backend if self._options.rebuild else None,
+            is_resized=self._is_resized,
+        )
+
     def _ingest(self, target: StoredGraph, progress: Progress) -> None:
         settings, work, report = self._settings, self._work, progress.report
         target.embedders.of(settings)  # A model that cannot be opened is never remembered.
+        if self._is_outdated:
+            target.upgrade()
         if not self._is_settled and (change := target.settle(settings)):
             report.notes.append(
                 f"The rules changed, so the stored claims were judged again: "
@@ -153,7 +170,7 @@ class Build:
         if not settings.rules_on:
             report.notes.append("The rules are off. 'kg refilter' turns them on.")
         writer = BatchWriter(target, settings, self._meter, work.stages)
-        planner = Planner(target.backend, work, reextract=self._options.reextract)
+        planner = self._planner(target.backend)
         pipeline = Pipeline(planner, work, writer, progress, self._meter, self._backend.replies)
         pipeline.run(self._items)
         if self._meter.stopping.is_set():
@@ -200,9 +217,13 @@ class Build:
 
     def _carry_over(self, staging: StoredGraph) -> None:
         """Keep the decisions, and what was curated from documents that are as they were."""
-        decisions = self._backend.read(lambda r: dict(records.DECISIONS.scan(sound_records(r))))
+        decisions: Edits = self._backend.read(
+            lambda r: dict(records.DECISIONS.scan(sound_records(r)))
+        )
+        if self._is_outdated:
+            decisions |= self._backend.read(lambda r: moved_decisions(sound_records(r)))
         curated = self._backend.read(lambda r: dict(records.CURATED.scan(sound_records(r))))
-        staging.decide(lambda _: {**decisions})
+        staging.decide(lambda _: decisions)
         staging.keep_curated(curated)
 
 

@@ -79,6 +79,7 @@ class Estimator:
         chat = self._work.chat
         assert chat
         transport, keys = chat.transport, chat.keys(request)
+        keys += chat.inherited_keys(request, self._replies)
         if keys[0] in self._asked or any(self._replies.get(key, "") for key in keys):
             self._meter.record_cached()
             return

@@ -18,6 +18,7 @@ from kg_llamaindex.ingestion.workers import ChunkWork
 from kg_llamaindex.storage import records
 from kg_llamaindex.storage.contract import Backend, Reader
 from kg_llamaindex.storage.elements import document_key
+from kg_llamaindex.storage.integrity import sound_records
 from kg_llamaindex.storage.records import Header
 
 
@@ -38,9 +39,21 @@ class Plan:
 
 
 class Planner:
-    """Plans the documents of one run. With `reextract`, no stored claim is carried over."""
+    """Plans the documents of one run. With `reextract`, no stored claim is carried over.
 
-    def __init__(self, backend: Backend, work: ChunkWork, *, reextract: bool = False) -> None:
+    `former` is the namespace that a rebuild replaces. `is_resized` says that the chunk size is new.
+    """
+
+    def __init__(
+        self,
+        backend: Backend,
+        work: ChunkWork,
+        *,
+        reextract: bool = False,
+        former: Backend | None = None,
+        is_resized: bool = False,
+    ) -> None:
+        self._former, self._is_resized = former, is_resized
         self._backend, self._work, self._reextract = backend, work, reextract
         self.seen: set[str] = set()
         self.kept_chunks = 0
@@ -85,7 +98,12 @@ class Planner:
         is_open = work.verifier or any(chunk.is_given for chunk in source.chunks)
         if header and is_same and source.recipe and not header.failures and not is_open:
             return Plan(replace(source, model=header.model), is_new=False, unchanged=True)
-        old = records.SOURCES.one(reader, key) if header and not self._reextract else None
+        old = records.SOURCES.one(reader, key) if header else None
+        if before := old or self._replaced(key):
+            source = replace(source, verdicts=before.verdicts)
+        if before and not old and self._is_from_format_1(before, source):
+            old, source = before, replace(source, chunks=before.chunks)
+        old = None if self._reextract else old
         nodes = records.SOURCES.get(reader, () if self._reextract else parts).values()
         source, todo = self._carried_over(source, old, nodes)
         # Imported claims come as they were given, and the stored ones have been through the hooks.
@@ -101,18 +119,37 @@ class Planner:
             may_fail = frozenset(header.failures).union(set(chunk_ids) - set(header.chunks))
         return Plan(source, not header and not parts, todo, unchanged, parts, may_fail)
 
+    def _replaced(self, key: str) -> Source | None:
+        if not self._former:
+            return None
+        return self._former.peek(lambda reader: records.SOURCES.one(sound_records(reader), key))
+
+    def _is_from_format_1(self, old: Source, source: Source) -> bool:
+        """Format 1 found other sentences, so its replies may not answer today's requests."""
+        claims = [claim for chunk in old.chunks for claim in chunk.extraction.claims]
+        chat = self._work.chat
+        return (
+            (old.text, old.recipe) == (source.text, source.recipe)
+            and chat is not None
+            and old.model in (source.model, *chat.former_names)
+            and bool(claims)
+            and not (self._is_resized or source.cut_from or any(claim.model for claim in claims))
+        )
+
     def _as_paid_for(self, reader: Reader, source: Source) -> Source:
         """Keep the chunks of an unchanged text, if nobody chose to cut it otherwise.
 
-        A splitter is not stored. Format 1 cut its own chunks whatever the splitter.
+        A splitter is not stored. Format 1 cut its own chunks whatever the splitter, and at other
+        sentences.
         """
         old = records.SOURCES.one(reader, document_key(source.id))
         if not old or not old.recipe or (old.text, old.recipe) != (source.text, source.recipe):
             return source
         is_inherited = records.settings_of(reader).inherited is not None
-        if bool(old.cut_from) == bool(source.cut_from) or not (old.cut_from or is_inherited):
+        is_chosen = source.cut_from if old.cut_from else not is_inherited
+        if is_chosen or self._is_resized:
             return source
-        self.kept_chunks += 1
+        self.kept_chunks += bool(old.cut_from or source.cut_from)
         hidden = old.hidden_keys if old.cut_from else source.hidden_keys
         return replace(source, chunks=old.chunks, cut_from=old.cut_from, hidden_keys=hidden)
 

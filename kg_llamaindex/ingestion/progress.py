@@ -68,6 +68,7 @@ class Progress:
             report.chunks += counts["chunks"]
             report.claims += counts["claims"]
             report.accepted += counts["accepted"]
+            report.doubted += counts["doubted"]
             report.rejected_entities += counts["rejected_entities"]
             for name, count in counts.items():
                 if name.startswith(REJECTED):

@@ -52,6 +52,7 @@ class Report:
 
     `entities` and `edges` count the whole namespace, and everything else this run alone. `away`
     counts, by folder, the documents that pruning kept as their whole folder is missing or empty.
+    `doubted` counts the facts that a document gave only with a doubt.
     """
 
     added: list[str] = field(default_factory=list)
@@ -72,6 +73,7 @@ class Report:
     entities: int = 0
     edges: int = 0
     away: dict[str, int] = field(default_factory=dict)
+    doubted: int = 0
 
     @property
     def merged(self) -> int:

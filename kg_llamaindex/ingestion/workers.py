@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from kg_llamaindex.claims import Chunk, Extraction, Rejection, Source
 from kg_llamaindex.derivation.rules.verification import questions, verified
-from kg_llamaindex.documents.sources import heading_of
 from kg_llamaindex.errors import ModelError
+from kg_llamaindex.extraction.briefing import briefing
 from kg_llamaindex.extraction.extractor import Errand, Extractor, errand
 from kg_llamaindex.extraction.screening import screen
 from kg_llamaindex.ingestion.foreign import Foreign
@@ -75,7 +75,7 @@ class ChunkWork:
         """Return the requests that `run` is known to send."""
         if extract and self.extractor:
             return self.extractor.forecast(
-                source.text[chunk.start : chunk.end], heading_of(source, chunk)
+                source.text[chunk.start : chunk.end], briefing(source, chunk)
             )
         return list(questions(source, chunk, self.schema).values())
 
@@ -90,7 +90,7 @@ class ChunkWork:
             if self.extractor:
                 ask = self.extractor.chat.asker(meter, cache, document, self.stages.send)
                 said = self._own(
-                    self.extractor, Errand(heading_of(source, chunk), ask), source, chunk
+                    self.extractor, Errand(briefing(source, chunk), ask), source, chunk
                 )
                 if said.failure and self.raise_on_error:
                     raise ModelError(f"A chunk of {source.id} failed. {said.failure}")
@@ -105,7 +105,7 @@ class ChunkWork:
 
     def _own(self, extractor: Extractor, lent: Errand, source: Source, chunk: Chunk) -> Extraction:
         if not self.subclass:
-            return extractor.extract(source.text[chunk.start : chunk.end], lent.title, lent.ask)
+            return extractor.extract(source.text[chunk.start : chunk.end], lent.about, lent.ask)
         token = errand.set(lent)
         try:
             return self.subclass.run(source, chunk)

@@ -64,8 +64,9 @@ def query_engine(
     chat: Chat = answerer.chat
     callbacks = options.get("callback_manager") or embedders.callbacks or Settings.callback_manager
     chat.report_to(callbacks)
-    backend, prompts = store.graph.backend, take(options, ["text_qa_template"])
-    if whole_corpus and (others := options.keys() - {"callback_manager"}):
+    graph = store.graph if options.get("doubted", True) else store.graph.without_doubted()
+    backend, prompts = graph.backend, take(options, ["text_qa_template"])
+    if whole_corpus and (others := options.keys() - {"callback_manager", "doubted"}):
         raise InputError(f"Summaries cover everything, so leave out {', '.join(sorted(others))}.")
     is_stock = options.get("sub_retrievers") is not None or not options.get("include_text", True)
     if is_stock or options.keys() & _SYNTHESIZER_OPTIONS:

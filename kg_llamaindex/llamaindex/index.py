@@ -58,6 +58,7 @@ from kg_llamaindex.results import CypherResult
 from kg_llamaindex.review import runs
 from kg_llamaindex.review.curator import Curation
 from kg_llamaindex.review.duplicates import Resolution
+from kg_llamaindex.review.verifying import Verification, Verifier
 from kg_llamaindex.schema.graph_schema import GraphSchema
 from kg_llamaindex.storage.locations import DEFAULT_PATH
 from kg_llamaindex.tools import tools_of
@@ -404,6 +405,24 @@ class EvidenceGraphIndex(PropertyGraphIndex):
         judge = None if llm is None else self._models.chat(llm)
         return runs.resolve(self.graph, judge, Meter(), dry_run)
 
+    def verify(
+        self,
+        *,
+        llm: LLM | str | None = None,
+        all_claims: bool = False,
+        dry_run: bool = False,
+        max_tokens: int | None = None,
+        max_cost: float | None = None,
+        price: Price | None = None,
+    ) -> Verification:
+        """Have a model confirm or reject each doubted claim, or with `all_claims` each kept one.
+
+        A claim that has a verdict is not read again. The budget is as for `insert_documents`.
+        """
+        meter = Meter(max_tokens=max_tokens, max_cost=max_cost, price=price)
+        meter.stopping = cancelled.get() or meter.stopping
+        return Verifier(self.graph, self._models.chat(llm), meter).run(all_claims, dry_run)
+
     def curate(
         self, *, llm: LLM | str | None = None, min_chunks: int = 1, max_tokens: int | None = None
     ) -> Curation:
@@ -499,6 +518,7 @@ class EvidenceGraphIndex(PropertyGraphIndex):
     aremove_documents = in_a_thread(remove_documents)
     arefilter = in_a_thread(refilter)
     aresolve = in_a_thread(resolve)
+    averify = in_a_thread(verify)
     acurate = in_a_thread(curate)
     acompare = in_a_thread(compare)
     asuggest_schema = in_a_thread(suggest_schema)

@@ -27,7 +27,7 @@ class GraphRetriever(BaseRetriever):
 
     `embed_model` defaults to the one that the store remembers; "none" searches by keyword alone.
     `filters` is on document metadata, and a mapping asks for equal values. Without
-    `include_text`, a result's text is its facts.
+    `include_text`, a result's text is its facts. Without `doubted`, doubted edges are left out.
     """
 
     def __init__(
@@ -40,6 +40,7 @@ class GraphRetriever(BaseRetriever):
         filters: MetadataFilters | Mapping[str, Any] | None = None,
         entity_types: Collection[str] | None = None,
         relation_types: Collection[str] | None = None,
+        doubted: bool = True,
         node_postprocessors: Sequence[BaseNodePostprocessor] = (),
         request_timeout: float | None = None,
         callback_manager: CallbackManager | None = None,
@@ -49,7 +50,9 @@ class GraphRetriever(BaseRetriever):
         super().__init__(callback_manager or Settings.callback_manager)
         embedders = Embedders(embed_model, None, request_timeout, callback_manager)
         limits = similarity_top_k, filters, entity_types, relation_types
-        self._searcher = Searcher(store.graph.backend, embedders, *limits)
+        self._searcher = Searcher(
+            (store.graph if doubted else store.graph.without_doubted()).backend, embedders, *limits
+        )
         self._include_text, self._postprocessors = include_text, node_postprocessors
 
     def _retrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:

@@ -20,6 +20,7 @@ from kg_llamaindex.claims import Extraction, Rejection
 from kg_llamaindex.derivation.rules.builtin import outside_patterns
 from kg_llamaindex.errors import InputError, ModelError
 from kg_llamaindex.extraction import handover
+from kg_llamaindex.extraction.briefing import Briefing
 from kg_llamaindex.extraction.extractor import Extractor, StrategyName, errand
 from kg_llamaindex.extraction.nodes import attach
 from kg_llamaindex.extraction.screening import rejection, screen, unused_entities
@@ -145,7 +146,7 @@ class TypedPathExtractor(SchemaLLMPathExtractor):
         """Add entities and relations to the metadata of each node that lacks them."""
         if lent := errand.get():
             for node in nodes:
-                said = self._core.extract(node.get_content(MetadataMode.NONE), lent.title, lent.ask)
+                said = self._core.extract(node.get_content(MetadataMode.NONE), lent.about, lent.ask)
                 lent.said = screen(said, self._core.schema)
                 attach(node, lent.said)
             return list(nodes)
@@ -154,7 +155,10 @@ class TypedPathExtractor(SchemaLLMPathExtractor):
         texts = (node.get_content(MetadataMode.NONE) for node in new)
         pool = ThreadPoolExecutor(self.num_workers)
         try:
-            jobs = [pool.submit(copy_context().run, self._core.extract, t, "", ask) for t in texts]
+            jobs = [
+                pool.submit(copy_context().run, self._core.extract, t, Briefing(), ask)
+                for t in texts
+            ]
             results = [job.result() for job in get_tqdm_iterable(jobs, show_progress, "Extracting")]
         finally:
             pool.shutdown(cancel_futures=True)

@@ -56,6 +56,7 @@ def triplets(reader: Reader, edges: Collection[Edge]) -> list[Triplet]:
         lead, source, target = edge.lead, ends[edge.id.source], ends[edge.id.target]
         chunk = lead.chunk if lead.text else None
         own: dict[str, Any] = {"confidence": lead.confidence, "occurrences": edge.occurrences}
+        own |= edge.status_properties
         if chunk:
             own |= {TRIPLET_SOURCE_KEY: chunk, "document": lead.document, "page": lead.page}
         if lead.grounded:

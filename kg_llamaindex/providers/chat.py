@@ -85,6 +85,14 @@ class Chat:
         names = accumulate((t.key for t in self.transports), "{} else {}".format)
         return [request.key(name) for name in (*names, *self.former_names)]
 
+    def inherited_keys(self, request: Request, cache: ReplyCache) -> list[str]:
+        """Return where format 1, which sent less context and no system prompt, left a reply."""
+        if not (request.formerly or self.transport.llm.system_prompt):
+            return []
+        bare = msgspec.structs.replace(request, known_as=request.formerly or request.known_as)
+        keys = (bare.key(name) for name in (self.transport.name, *self.former_names))
+        return [key for key in keys if (old := held(cache, key, "", Reply)) and old.model is None]
+
     @property
     def former_names(self) -> list[str]:
         """The earlier default model, if this one was chosen by default. Its replies still serve."""
@@ -134,11 +142,7 @@ class Chat:
             cache.put(keys[0], document, msgspec.json.encode(reply).decode())
             return reply, result
 
-        keys = self.keys(request)
-        if self.transport.llm.system_prompt:
-            # Format 1 dropped such a prompt. What was paid for then still serves.
-            old = held(cache, bare := request.key(self.transport.name), "", Reply)
-            keys += [bare] if old and old.model is None else []
+        keys = self.keys(request) + self.inherited_keys(request, cache)
         try:
             return obtain(0, keys)[1]
         except (ReplyError, OutageError) as error:

@@ -22,7 +22,8 @@ class Request(Data, frozen=True):
     """Messages, with the JSON schema that the reply should follow, if any.
 
     Only the local model is held to `max_tokens`, which would leave others no room to reason, and
-    to `grammar`, which is in llama.cpp's notation.
+    to `grammar`, which is in llama.cpp's notation. The cache knows the last message by `known_as`,
+    if that is given. `formerly` is that message as format 1 wrote it, whose reply still serves.
     """
 
     messages: tuple[Message, ...]
@@ -30,11 +31,14 @@ class Request(Data, frozen=True):
     max_tokens: int | None = None
     logprobs: bool = False
     grammar: str | None = None
+    known_as: str | None = None
+    formerly: str | None = None
 
     def key(self, model: str) -> str:
         """Identify this request to this model."""
         settings = encode([self.json_schema, self.max_tokens, self.logprobs, self.grammar]).decode()
-        return digest(model, settings, *(part for message in self.messages for part in message))
+        parts = [part for message in self.messages for part in message]
+        return digest(model, settings, *parts[:-1], self.known_as or parts[-1])
 
 
 class Reply(Data, frozen=True):

@@ -22,7 +22,10 @@ _SUPPORT = 0.6
 
 @dataclass(frozen=True)
 class Citation:
-    """A quote: `document_text[start:end] == text`. It is `inferred` if code chose it."""
+    """A quote: `document_text[start:end] == text`. It is `inferred` if code chose it.
+
+    `doubts` gives each doubted edge that rests on it, with the reason.
+    """
 
     number: int
     document: str
@@ -31,6 +34,7 @@ class Citation:
     text: str
     page: int | None = None
     inferred: bool = False
+    doubts: tuple[str, ...] = ()
 
 
 class Marks(NamedTuple):

@@ -15,7 +15,7 @@ from kg_llamaindex.providers.usage import count_tokens
 from kg_llamaindex.query.citations import Citation, Marks
 from kg_llamaindex.storage.contract import Reader
 from kg_llamaindex.storage.elements import Passage
-from kg_llamaindex.storage.lookup import find_passages, page_at, with_headers
+from kg_llamaindex.storage.lookup import ends_of, find_passages, page_at, with_headers
 from kg_llamaindex.storage.records import Header
 
 logger = logging.getLogger(__name__)
@@ -51,6 +51,8 @@ def choose_quotes(
     asked = set(terms(question))
     stored = with_headers(reader, find_passages(reader, [n.node_id for n in nodes]).values())
     originals = {passage.id: (passage, header) for passage, header in stored}
+    edges = reader.edges({edge for passage, _ in stored for edge, _, _ in passage.facts})
+    ends = ends_of(reader, [edge.id for edge in edges.values() if edge.status == "doubted"])
     ranked = []
     for place, result in enumerate(nodes):
         path = result.node.metadata.get("path")
@@ -63,7 +65,13 @@ def choose_quotes(
         if not quotes:
             logger.warning("A result is left out, as its text is not in a stored document.")
         for position, quote in enumerate(quotes):
-            own = set(terms(quote.text))
+            doubts = (
+                f"{ends[id_.source].name} -{id_.type}-> {ends[id_.target].name}. "
+                f"{edges[id_].status_reason}"
+                for id_, start, end in originals[result.node_id][0].facts
+                if start < quote.end and quote.start < end and edges[id_].status == "doubted"
+            )
+            own, quote = set(terms(quote.text)), replace(quote, doubts=tuple(doubts))
             worth = len(own & asked) + bool(own & linked) + 0.5 * (position == 0) - 0.3 * place
             ranked.append((-worth, place, position, quote))
     kept: list[tuple[int, int, Citation]] = []

@@ -15,7 +15,7 @@ from kg_llamaindex.query.filters import Filters, Where, type_keys
 from kg_llamaindex.results import FactRow, Link, SearchResult
 from kg_llamaindex.storage import records
 from kg_llamaindex.storage.contract import Backend, Reader
-from kg_llamaindex.storage.elements import Entity, Passage, document_of
+from kg_llamaindex.storage.elements import Edge, EdgeId, Entity, Passage, document_of
 from kg_llamaindex.storage.lookup import ends_of, page_at
 from kg_llamaindex.storage.records import Header
 from kg_llamaindex.vectors import Vector, unit
@@ -83,7 +83,8 @@ class Searcher:
     def _results(self, reader: Reader, hits: Sequence[Hit]) -> list[Found]:
         passages = [p for hit in hits for p in (hit.passage, hit.partner) if p]
         headers = records.HEADERS.get(reader, {document_of(passage.key) for passage in passages})
-        ends = ends_of(reader, [edge for passage in passages for edge, _, _ in passage.facts])
+        edges = reader.edges({edge for passage in passages for edge, _, _ in passage.facts})
+        ends = ends_of(reader, edges)
         found = []
         for hit in hits:
             passage, header, path = hit.passage, headers[document_of(hit.passage.key)], None
@@ -94,7 +95,7 @@ class Searcher:
                     name=hit.via.name,
                     document=hit.partner.document,
                     chunk=hit.partner.id,
-                    facts=self._facts(reader, hit.partner, theirs, ends, hit.via.key),
+                    facts=self._facts(reader, hit.partner, theirs, edges, ends, hit.via.key),
                 )
             result = SearchResult(
                 document=passage.document,
@@ -103,7 +104,7 @@ class Searcher:
                 start=passage.start,
                 end=passage.start + len(passage.text),
                 page=page_at(header.pages, passage.start),
-                facts=self._facts(reader, passage, header, ends),
+                facts=self._facts(reader, passage, header, edges, ends),
                 path=path,
             )
             found.append(Found(result, passage, header))
@@ -114,6 +115,7 @@ class Searcher:
         reader: Reader,
         passage: Passage,
         header: Header,
+        edges: Mapping[EdgeId, Edge],
         ends: Mapping[str, Entity],
         touching: str | None = None,
     ) -> list[FactRow]:
@@ -137,6 +139,8 @@ class Searcher:
                         end=end,
                         page=page_at(header.pages, start),
                         text=quote,
+                        status=edges[edge].status,
+                        status_reason=edges[edge].status_reason,
                     )
                 )
         return facts

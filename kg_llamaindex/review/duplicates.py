@@ -52,6 +52,8 @@ class Duplicates:
             if entity_key(ref) != entity.key:
                 registry.load([split(ref)[0]])
                 self._refs[entity.key] = registry.root(ref)
+                if entity_key(registry.root(ref)) != entity.key:
+                    continue  # An identifier or a decision sets it apart from others of its name.
             names, own = heads[ref], split(ref)[1]
             name = plainest(names, kind_of(own)) if len(names) > 1 else names[0]
             subjects.append(Subject(entity.key, name, own, entity.chunks, len(heads) > 1))

@@ -18,6 +18,7 @@ from kg_llamaindex.query.context import room_for_quotes
 from kg_llamaindex.review.excerpts import windows
 from kg_llamaindex.schema.graph_schema import GraphSchema
 from kg_llamaindex.schema.parts import Property
+from kg_llamaindex.schema.reply_models import strict_object
 
 BRIEF, DETAILED = "brief_description", "detailed_description"
 _LENGTHS = {BRIEF: 200, DETAILED: 2000, "label": 200, "time_span": 200}
@@ -173,13 +174,13 @@ class Questions:
     def _list(
         self, task: str, shown: str, key: str, fields: dict[str, Any], least: int, most: int
     ) -> list[Mapping[str, Any]]:
-        listed: dict[str, Any] = {"type": "array", "items": _object(fields)}
+        listed: dict[str, Any] = {"type": "array", "items": strict_object(fields)}
         if self._bounded:
             listed |= {"minItems": least, "maxItems": most}
         system = "\n\n".join(
             filter(None, (task, self._schema.context and f"Background: {self._schema.context}"))
         )
-        request = Request((("system", system), ("user", shown)), _object({key: listed}))
+        request = Request((("system", system), ("user", shown)), strict_object({key: listed}))
 
         def read(reply: Reply) -> Listing:
             listing = read_listing(reply, [key])
@@ -194,15 +195,6 @@ class Questions:
         if len(items) < len(listing.items(key)):
             self._skip("An item of a reply is not an object.")
         return items
-
-
-def _object(fields: dict[str, Any]) -> dict[str, Any]:
-    return {
-        "type": "object",
-        "properties": fields,
-        "required": list(fields),
-        "additionalProperties": False,
-    }
 
 
 def _cut(text: str, longest: int) -> str:

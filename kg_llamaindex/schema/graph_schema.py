@@ -11,6 +11,7 @@ from kg_llamaindex.errors import SchemaError
 from kg_llamaindex.keys import digest
 from kg_llamaindex.schema.consistency import Mistake, MistakesError, Types, find_mistakes
 from kg_llamaindex.schema.parts import (
+    CITATION,
     EntityType,
     Part,
     Properties,
@@ -54,6 +55,10 @@ class GraphSchema(Part):
             for name in (name for name in rule.skip if self.relation_type(name) != name):
                 advice = nearest(name, self.relations or [upper_snake(name)])
                 mistakes.append((("rules", at), f"There is no relation type {name!r}.{advice}"))
+        for name, kind in (self.entities or {}).items():
+            for key in set(kind.identified_by) - {CITATION, *self.properties_of_entity(name)}:
+                advice = f"{name} has no property {key!r}. Declare it under 'properties'."
+                mistakes.append((("entities", name, "identified_by"), advice))
         if mistakes:
             raise MistakesError(mistakes)
         return self

@@ -17,6 +17,9 @@ def named(value: Any) -> Any:
     return value
 
 
+CITATION = "citation"
+"""Identifies a court case without being declared, since it is read from names and the text."""
+
 Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
 Text = Annotated[str, BeforeValidator(lambda text: "" if text is None else text)]
 Probability = Annotated[float, Field(ge=0, le=1)]

@@ -79,3 +79,13 @@ def _list_of(item: Any) -> Any:
 def _model(title: str, fields: dict[str, Any]) -> type[BaseModel]:
     required: dict[str, Any] = {name: (kind, ...) for name, kind in fields.items()}
     return create_model(title, __config__=ConfigDict(extra="forbid"), **required)
+
+
+def strict_object(fields: dict[str, Any]) -> dict[str, Any]:
+    """Return the JSON schema of an object that has just these fields."""
+    return {
+        "type": "object",
+        "properties": fields,
+        "required": list(fields),
+        "additionalProperties": False,
+    }

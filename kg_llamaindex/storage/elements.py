@@ -8,6 +8,7 @@ from msgspec.json import decode
 
 from kg_llamaindex.claims import Data, Evidence
 from kg_llamaindex.keys import digest
+from kg_llamaindex.results import Status
 
 _KEY_LENGTH = len(digest(""))
 
@@ -82,6 +83,23 @@ class Edge(Data, frozen=True):
         """The best evidence."""
         return self.leads[0]
 
+    @property
+    def status(self) -> Status:
+        """That of the best evidence."""
+        return self.lead.status
+
+    @property
+    def status_properties(self) -> dict[str, str]:
+        """Its status, to set beside its properties. A property called so keeps its name."""
+        name = "edge_status" if "status" in self.properties else "status"
+        reason = {f"{name}_reason": self.status_reason} if self.status_reason else {}
+        return {name: self.status, **reason}
+
+    @property
+    def status_reason(self) -> str | None:
+        """Why it is doubted or confirmed."""
+        return self.lead.confirmed or " ".join(flag.reason for flag in self.lead.flags) or None
+
 
 class Passage(Data, frozen=True):
     """A chunk as retrieval reads it. Most are only scored, so their facts are decoded on demand."""
@@ -129,12 +147,19 @@ Backing = TypeVar("Backing", Evidence, Trait)
 
 
 def rank(item: Evidence | Trait) -> tuple[Any, ...]:
-    """Order the best first: located, unflagged, confident, long; then by place."""
+    """Order the best first: confirmed, located, undoubted, confident, long; then by place."""
     if isinstance(item, Trait):
         return -(item.confidence or 0), -len(str(item.properties)), item.document
     unsure = 1 if item.confidence is None else -item.confidence
     place = item.document, item.start, item.notes
-    return not item.grounded, bool(item.flags), unsure, -len(item.text), place
+    return (
+        item.confirmed is None,
+        not item.grounded,
+        bool(item.flags),
+        unsure,
+        -len(item.text),
+        place,
+    )
 
 
 def leading(items: Iterable[Backing]) -> tuple[Backing, ...]:

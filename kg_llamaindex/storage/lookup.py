@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Sequence
 from kg_llamaindex.claims import Evidence
 from kg_llamaindex.documents.storable import storable_text
 from kg_llamaindex.errors import InputError
-from kg_llamaindex.grounding.names import lookup_key
+from kg_llamaindex.grounding.names import kind_of, lookup_key, name_key
 from kg_llamaindex.keys import digest
 from kg_llamaindex.schema.spelling import nearest
 from kg_llamaindex.storage import records
@@ -42,8 +42,14 @@ def find_entities(reader: Reader, names: Iterable[str]) -> dict[str, list[Entity
             for entity in group
             if entity.id != entity.name and entity.id.casefold() == name.casefold()
         }
-        found[name] = sorted(by_id.values() or called[0], key=lambda entity: entity.id)
+        exact = [e for e in called[0] if _is_called(e, name)] if len(called[0]) > 1 else []
+        found[name] = sorted(by_id.values() or exact or called[0], key=lambda entity: entity.id)
     return found
+
+
+def _is_called(entity: Entity, name: str) -> bool:
+    kind = kind_of(entity.type)
+    return any(name_key(form, kind) == name_key(name, kind) for form in entity.forms)
 
 
 def require_entities(reader: Reader, name: str) -> list[Entity]:

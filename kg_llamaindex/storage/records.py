@@ -95,6 +95,7 @@ class Share(Data, frozen=True):
     chunks: int
     scoped: bool = False
     trait: Trait | None = None
+    identifier: str | None = None
 
 
 class Ledger(Data, frozen=True):

@@ -10,6 +10,7 @@ Ref = str
 """`name key <tab> family`. The key of a name that is scoped to a document ends with that."""
 
 UNTYPED = ""
+_IDENTIFIER = "\r"
 _PLACES = {"LOCATION", "LOC", "GPE", "PLACE"}
 
 
@@ -19,7 +20,9 @@ def family(schema: GraphSchema, entity_type: str | None) -> str:
         return UNTYPED
     if schema.entities is None:
         kind, key = kind_of(entity_type), type_key(entity_type)
-        return "LOCATION" if key in _PLACES else key if kind is Kind.OTHER else kind.name
+        return (
+            "LOCATION" if key in _PLACES else key if kind in (Kind.THING, Kind.OTHER) else kind.name
+        )
     chain = [entity_type]
     while following := schema.entities[chain[-1]].compatible_with:
         if following in chain:
@@ -33,6 +36,22 @@ def ref_of(name: str, type_family: str, scope: str = "") -> Ref:
     """Return the ref of a name, within one document if `scope` is that document's key."""
     key = name_key(name, kind_of(type_family))
     return join(f"{key}\n{scope}" if scope else key, type_family)
+
+
+def identified(identifier: str, type_family: str) -> Ref:
+    """Return the ref of whatever has this docket, citation or the like, by any name."""
+    return join(f"{_IDENTIFIER}{identifier}", type_family)
+
+
+def identifier_of(ref: Ref) -> str | None:
+    """Return what `identified` was given."""
+    return split(ref)[0].removeprefix(_IDENTIFIER) if ref.startswith(_IDENTIFIER) else None
+
+
+def spelled(ref: Ref, name: str) -> Ref:
+    """Return the ref of one spelling, which a decision has parted from the others of `ref`."""
+    key, type_family = split(ref)
+    return join(f"{key} \r{' '.join(name.split())}", type_family)
 
 
 def join(key: str, type_family: str) -> Ref:

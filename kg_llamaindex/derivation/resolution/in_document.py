@@ -6,7 +6,9 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from kg_llamaindex.claims import Extraction, Mention
+from kg_llamaindex.derivation.resolution.identifiers import identifiers
 from kg_llamaindex.derivation.resolution.short_forms import shortens
+from kg_llamaindex.documents.citations import is_unpaged
 from kg_llamaindex.grounding.definitions import abbreviates
 from kg_llamaindex.grounding.grounder import Grounder
 from kg_llamaindex.grounding.names import (
@@ -21,7 +23,18 @@ from kg_llamaindex.grounding.naming import find_name
 from kg_llamaindex.grounding.references import is_description, is_local, is_self_reference
 from kg_llamaindex.grounding.words import STOP_WORDS, fold, words
 from kg_llamaindex.schema.graph_schema import GraphSchema
-from kg_llamaindex.storage.refs import UNTYPED, Ref, family, is_scoped, join, ref_of, split
+from kg_llamaindex.schema.parts import CITATION
+from kg_llamaindex.storage.refs import (
+    UNTYPED,
+    Ref,
+    family,
+    identified,
+    is_scoped,
+    join,
+    ref_of,
+    spelled,
+    split,
+)
 
 Pairs = Collection[tuple[Ref, Ref]]
 Keys = tuple[tuple[str, str], ...]
@@ -45,6 +58,11 @@ class Naming(NamedTuple):
     links: tuple[tuple[Ref, Ref], ...]
     joined: tuple[Ref, ...]
 
+    @property
+    def refs(self) -> set[Ref]:
+        """All that a decision may keep apart."""
+        return {*self.joined, *(named.ref for named in self.named.values())}
+
 
 def resolve_document(
     extractions: Sequence[Extraction],
@@ -54,15 +72,22 @@ def resolve_document(
     apart: Pairs = (),
 ) -> Naming:
     """Resolve the sound mentions of a document whose key is `scope`, keeping some pairs `apart`."""
-    return _Resolver(extractions, schema, document, scope).naming(apart)
+    return _Resolver(extractions, schema, document, scope, apart).naming()
 
 
 class _Resolver:
     def __init__(
-        self, extractions: Sequence[Extraction], schema: GraphSchema, document: Grounder, scope: str
+        self,
+        extractions: Sequence[Extraction],
+        schema: GraphSchema,
+        document: Grounder,
+        scope: str,
+        apart: Pairs,
     ) -> None:
         self._document, self._scope = document, scope
-        self._apart: Pairs = ()
+        self._apart, self._types = apart, schema.entities or {}
+        self._per_document = {family(schema, n) for n, k in self._types.items() if k.per_document}
+        self._identifiers: dict[Ref, set[tuple[str, str]]] = defaultdict(set)
         self._own: dict[tuple[str, str | None], Ref] = {}
         self._names: dict[Ref, str] = {}
         self._aliases: dict[Ref, dict[str, None]] = defaultdict(dict)
@@ -79,8 +104,7 @@ class _Resolver:
         for ref in self._names:
             self._by_key[split(ref)[0]].append(ref)
 
-    def naming(self, apart: Pairs) -> Naming:
-        self._apart = apart
+    def naming(self) -> Naming:
         self._join_untyped()
         self._join_aliases()
         if self._document.text:
@@ -90,8 +114,8 @@ class _Resolver:
         for mention, ref in self._own.items():
             head = self._head(ref)
             leading = ref is head or split(ref)[0] == split(head)[0]
-            named[mention] = Named(head, leading, tuple(self._aliases.get(ref, ())))
-        joined = tuple({*self._parent, *self._parent.values()})
+            named[mention] = Named(self._final(head), leading, tuple(self._aliases.get(ref, ())))
+        joined = tuple({*self._parent, *self._parent.values(), *self._identifiers})
         return Naming(named, tuple(sorted(set(self._links()))), joined)
 
     def _note(self, mention: Mention, schema: GraphSchema) -> Ref:
@@ -101,6 +125,10 @@ class _Resolver:
             self._names.setdefault(ref, mention.name)
             if defined := self._document.defined_names(mention.name):
                 self._aliases[ref] |= dict.fromkeys(" ".join(name.split()) for name in defined)
+        if (kind := self._types.get(mention.type or "")) and kind.identified_by:
+            self._identifiers[self._own[key]].update(
+                identifiers(mention, kind, self._document.text)
+            )
         if mention.aliases:
             # A hook may have renamed it in order to tell it from others of its old name.
             old = mention.original.name if mention.original else None
@@ -110,7 +138,18 @@ class _Resolver:
     def _ref(self, name: str, type_family: str) -> Ref:
         if name in self._namesakes:
             return ref_of(name, type_family, f"{self._scope} {''.join(words(name))}")
-        return ref_of(name, type_family, self._scope if is_local(name, type_family) else "")
+        is_own = type_family in self._per_document or is_local(name, type_family)
+        ref = ref_of(name, type_family, self._scope if is_own else "")
+        return own if self._apart and (ref, own := spelled(ref, name)) in self._apart else ref
+
+    def _id_refs(self, head: Ref) -> list[Ref]:
+        found = sorted(self._identifiers.get(head, ()))
+        refs = [identified(v if k == CITATION else f"{k} {v}", split(head)[1]) for k, v in found]
+        return [ref for ref in refs if (head, ref) not in self._apart]
+
+    def _final(self, head: Ref) -> Ref:
+        """An identifier takes the place of a name."""
+        return next(iter(self._id_refs(head)), head) if self._identifiers else head
 
     def _head(self, ref: Ref) -> Ref:
         while ref in self._parent:
@@ -125,8 +164,12 @@ class _Resolver:
 
         lesser, greater = sorted((self._head(one), self._head(other)), key=fullness)
         is_barred = any({*map(self._head, pair)} == {lesser, greater} for pair in self._apart)
-        if lesser != greater and not is_barred:
+        ours, theirs = (self._identifiers.get(ref, set()) for ref in (lesser, greater))
+        differ = dict(ours).keys() & dict(theirs).keys() and ours.isdisjoint(theirs)
+        if lesser != greater and not is_barred and not differ:
             self._parent[lesser] = greater
+            if ours:
+                self._identifiers[greater] |= ours
 
     def _join_untyped(self) -> None:
         for key, refs in self._by_key.items():
@@ -137,7 +180,7 @@ class _Resolver:
         owners: dict[Ref, list[Ref]] = defaultdict(list)
         for owner, aliases in self._aliases.items():
             own_family = split(owner)[1]
-            for alias in aliases:
+            for alias in (alias for alias in aliases if not is_unpaged(alias)):
                 for ref in self._by_key.get(split(self._ref(alias, own_family))[0], ()):
                     fits = UNTYPED in (own_family, split(ref)[1]) or own_family == split(ref)[1]
                     if ref != owner and (fits or is_scoped(ref)):
@@ -223,7 +266,10 @@ class _Resolver:
                 ref = self._ref(alias, type_family)
                 is_ours = ref not in self._names or self._head(ref) == head
                 if ref != head and is_ours and self._travels(alias, ref, head):
-                    yield ref, head
+                    yield ref, self._final(head)
+        for head in (ref for ref in self._identifiers if ref not in self._parent):
+            if refs := self._id_refs(head):
+                yield from ((other, refs[0]) for other in (head, *refs[1:]) if not is_scoped(other))
 
     def _travels(self, alias: str, ref: Ref, head: Ref) -> bool:
         """Tell whether other documents would mean the same by an alias."""

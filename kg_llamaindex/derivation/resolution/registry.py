@@ -59,8 +59,9 @@ class Registry:
             entry.never = sorted({*entry.never} - {pair} | ({pair} if step > 0 else set()))
 
     def apart(self, refs: Iterable[Ref]) -> set[tuple[Ref, Ref]]:
-        """Return the never-merge pairs that begin with one of these loaded refs."""
-        parts = ((ref, *split(ref)) for ref in refs)
+        """Return the never-merge pairs that begin with one of these refs."""
+        parts = [(ref, *split(ref)) for ref in refs]
+        self.load(key for _, key, _ in parts)
         return {(ref, to) for ref, key, own in parts for f, to in self._now(key).never if f == own}
 
     def root(self, ref: Ref) -> Ref:

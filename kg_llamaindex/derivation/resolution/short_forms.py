@@ -17,18 +17,22 @@ _TRADES = frozenset(
     institute foundation association""".split()  # noqa: SIM905
 )
 _PARTICLES = frozenset({"da", "de", "del", "di", "dos", "du", "van", "von", "y"})
+_KIN = "(?:daughter|son|wife|husband|widow|brother|sister|mother|father|niece|nephew)"
 _CASE_NAME = re.compile(r"\svs?\.?\s")
 
 
 def shortens(short: str, long: str, kind: Kind, text: str) -> bool:
     """Tell whether `text` may use `short` for the thing that it also calls `long`."""
     if kind is Kind.PERSON:
-        return _same_person(short, long)
+        return _same_person(short, long) and not _may_be_a_relative(short, long, text)
     if abbreviates(short, long):
         return True
     few, many = name_words(short, kind), name_words(long, kind)
     if not few or len(few) >= len(many):
         return False
+    if _CASE_NAME.search(long) and _CASE_NAME.search(short):
+        sides = zip(_CASE_NAME.split(short, 1), _CASE_NAME.split(long, 1), strict=True)
+        return all(set(words(own)) <= set(words(other)) for own, other in sides)
     if _CASE_NAME.search(long):
         defendant = many[many.index("v") + 1 :] if "v" in many else ()
         return GENERATIONS.isdisjoint(many[len(few) :]) and few in (
@@ -59,6 +63,18 @@ def _alone(short: str, long: str, text: str) -> Iterator[int]:
     while place := find_name(text, short, at):
         yield place[0]
         at = place[1]
+
+
+def _may_be_a_relative(short: str, long: str, text: str) -> bool:
+    """A writer gives the whole name first, so a Freud before any Anna Freud is another."""
+    if words(short) != words(long)[-1:] or not (whole := find_name(text, long)):
+        return False
+    first, surname = next(_alone(short, long, text), None), re.escape(short)
+    if first is None:
+        return False
+    is_prose = text[first : first + 2000].partition("\n")[0].rstrip().endswith(".")
+    kin = rf"\b{surname}['’]s (?:\w+ )?{_KIN},? {re.escape(long.split()[0])}|{_KIN} of {surname}\b"
+    return (first < whole[0] and is_prose) or bool(re.search(kin, text))
 
 
 def _same_person(short: str, long: str) -> bool:

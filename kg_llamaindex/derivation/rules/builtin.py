@@ -25,7 +25,7 @@ from kg_llamaindex.schema.spelling import in_words
 
 VERIFY_THRESHOLD = 0.5
 
-Verdict = Objection | Candidate | None
+Outcome = Objection | Candidate | None
 
 
 class Scope(NamedTuple):
@@ -48,7 +48,7 @@ def turned(claim: Candidate, note: str, label: str | None = None) -> Candidate:
     )
 
 
-def _no_self_loops(claim: Candidate, scope: Scope) -> Verdict:
+def _no_self_loops(claim: Candidate, scope: Scope) -> Outcome:
     source, target = claim.source, claim.target
     if source.type and target.type and source.type != target.type:
         return None
@@ -60,7 +60,7 @@ def _no_self_loops(claim: Candidate, scope: Scope) -> Verdict:
     return None
 
 
-def _endpoint_types(claim: Candidate, scope: Scope) -> Verdict:
+def _endpoint_types(claim: Candidate, scope: Scope) -> Outcome:
     relation = scope.schema.relation(claim.type)
     source, target = claim.source.type, claim.target.type
     if relation.allows(source, target):
@@ -86,11 +86,11 @@ def outside_patterns(
     return Objection(Code.PATTERN_NOT_ALLOWED, f"{pattern} is not among the schema's patterns.")
 
 
-def _patterns(claim: Candidate, scope: Scope) -> Verdict:
+def _patterns(claim: Candidate, scope: Scope) -> Outcome:
     return outside_patterns(scope.schema, claim.source.type, claim.type, claim.target.type)
 
 
-def _min_confidence(claim: Candidate, scope: Scope) -> Verdict:
+def _min_confidence(claim: Candidate, scope: Scope) -> Outcome:
     own = scope.schema.relation(claim.type).min_confidence
     least = (scope.setting.threshold or 0) if own is None else own
     if claim.confidence is not None and claim.confidence < least:
@@ -98,7 +98,7 @@ def _min_confidence(claim: Candidate, scope: Scope) -> Verdict:
     return None
 
 
-def _evidence(claim: Candidate, scope: Scope) -> Verdict:
+def _evidence(claim: Candidate, scope: Scope) -> Outcome:
     document, is_sure = scope.document, True
     if claim.unlocated_quote and not claim.spans:
         reason = "Its quote is not in the document."
@@ -114,7 +114,7 @@ def _evidence(claim: Candidate, scope: Scope) -> Verdict:
     return (Objection if is_sure else Flag)(Code.MISSING_EVIDENCE, reason)
 
 
-def _cues(claim: Candidate, scope: Scope) -> Verdict:
+def _cues(claim: Candidate, scope: Scope) -> Outcome:
     relation = scope.schema.relation(claim.type)
     if not (cues := relation.cues):
         return None
@@ -129,7 +129,7 @@ def _cues(claim: Candidate, scope: Scope) -> Verdict:
     return Objection(Code.MISSING_EVIDENCE, reason)
 
 
-def _negation(claim: Candidate, scope: Scope) -> Verdict:
+def _negation(claim: Candidate, scope: Scope) -> Outcome:
     relation = scope.schema.relation(claim.type)
     cues = (*relation.cues, *relation.hints, *relation.reverse_cues) or [
         word for word in in_words(claim.type).split() if word not in STOP_WORDS
@@ -146,20 +146,20 @@ def _sentences(claim: Candidate, scope: Scope) -> list[Sentence]:
     return laid_out(claim.evidence, next(ends), next(ends), scope.mentions)
 
 
-def _roles(claim: Candidate, scope: Scope) -> Verdict:
+def _roles(claim: Candidate, scope: Scope) -> Outcome:
     relation = scope.schema.relation(claim.type)
     objection = misreading(_sentences(claim, scope), relation, claim.source, claim.target)
     is_said = objection and objection.code == Code.NOT_STATED and scope.schema.rule("cues")
     return objection if objection and not is_said and is_english(claim.evidence) else None
 
 
-def _hedges(claim: Candidate, scope: Scope) -> Verdict:
+def _hedges(claim: Candidate, scope: Scope) -> Outcome:
     if any(flag.code in (Code.NEGATED, Code.HYPOTHETICAL) for flag in claim.flags):
         return None
     return hedge(_sentences(claim, scope), scope.schema.relation(claim.type), claim.evidence)
 
 
-def _required_properties(claim: Candidate, scope: Scope) -> Verdict:
+def _required_properties(claim: Candidate, scope: Scope) -> Outcome:
     schema = scope.schema
     holders = [(claim.type, claim.properties, schema.properties_of_relation(claim.type))]
     for end in (claim.source, claim.target):
@@ -172,7 +172,7 @@ def _required_properties(claim: Candidate, scope: Scope) -> Verdict:
     return None
 
 
-def _verify(claim: Candidate, scope: Scope) -> Verdict:
+def _verify(claim: Candidate, scope: Scope) -> Outcome:
     least = VERIFY_THRESHOLD if scope.setting.threshold is None else scope.setting.threshold
     if claim.verified is None:
         unscored = Objection(Code.NOT_VERIFIED, "No model has checked it yet. Build again.")
@@ -184,7 +184,7 @@ def _verify(claim: Candidate, scope: Scope) -> Verdict:
 
 
 # most_specific compares claims with each other, so the judge applies it.
-CLAIM_RULES: dict[str, Callable[[Candidate, Scope], Verdict]] = {
+CLAIM_RULES: dict[str, Callable[[Candidate, Scope], Outcome]] = {
     "no_self_loops": _no_self_loops,
     "endpoint_types": _endpoint_types,
     "patterns": _patterns,

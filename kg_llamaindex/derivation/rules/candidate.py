@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from kg_llamaindex.claims import Data, Mention, Objection, Span
+from kg_llamaindex.keys import digest
 
 
 class Candidate(Data, frozen=True):
@@ -26,6 +27,12 @@ class Candidate(Data, frozen=True):
     notes: tuple[str, ...] = ()
     flags: tuple[Objection, ...] = ()
     model: str | None = None
+    confirmed: str | None = None
+
+    @property
+    def key(self) -> str:
+        """Identifies the fact together with the words that are said to state it."""
+        return digest(self.source.name, self.type, self.target.name, self.evidence)
 
 
 Rule = Callable[[Candidate], Objection | None]

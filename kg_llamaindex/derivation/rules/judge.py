@@ -1,6 +1,6 @@
 """Gives each claim of a document its verdict."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ from kg_llamaindex.claims import (
     Objection,
     Rejection,
     Source,
+    Verdict,
     is_manual,
 )
 from kg_llamaindex.derivation.rules.builtin import CLAIM_RULES, NEED_TEXT, Scope, turned
@@ -80,6 +81,8 @@ def judge(source: Source, policy: Policy, document: Grounder) -> Judgement:
                 ruled.append(Ruling(chunk, candidate, rejected(candidate, claim.defect)))
             else:
                 ruled.append(Ruling(chunk, *_apply(candidate, scopes, policy)))
+        if source.verdicts:
+            ruled = [_with_verdict(ruling, source.verdicts) for ruling in ruled]
         if setting := policy.schema.rule("most_specific"):
             ruled = [_most_specific(ruling, ruled, policy.schema, setting) for ruling in ruled]
         rulings += ruled
@@ -155,6 +158,18 @@ def _apply(
             return claim, rejected(claim, objection, rule_name(function))
         claim = replace(claim, flags=(*claim.flags, objection))
     return claim, None
+
+
+def _with_verdict(ruling: Ruling, verdicts: Mapping[str, Verdict]) -> Ruling:
+    claim = ruling.candidate
+    if ruling.rejection or not (verdict := verdicts.get(claim.key)):
+        return ruling
+    reason = f"{verdict.model or 'A model'}: {verdict.reason}"
+    if verdict.holds:
+        return ruling._replace(candidate=replace(claim, flags=(), confirmed=reason))
+    return ruling._replace(
+        rejection=rejected(claim, Objection(Code.NOT_VERIFIED, reason), "verify")
+    )
 
 
 def _most_specific(

@@ -112,7 +112,13 @@ class Space:
         lead = edge.lead
         quoted = {"quote": lead.text, "document": lead.document, "page": lead.page}
         counted = {"occurrences": edge.occurrences, "sources": edge.sources}
-        own = {"confidence": lead.confidence, **quoted, **counted, "kg_state": encode(edge)}
+        own = {
+            "confidence": lead.confidence,
+            **quoted,
+            **counted,
+            **edge.status_properties,
+            "kg_state": encode(edge),
+        }
         properties = _readable(edge.properties, _EDGE_KEYS) | own | self.marks
         return {"ends": [edge.id.source, edge.id.type, edge.id.target], "properties": properties}
 

@@ -145,7 +145,11 @@ class Transaction:
         return {term: counts[_token(term)] for term in terms if _token(term) in counts}
 
     def apply(self, changes: Changes) -> None:
-        self._unindex(changes.deleted_passages)
+        stored = (
+            self.passages([passage.key for passage in changes.passages]) if changes.passages else {}
+        )
+        reworded = [one for one in changes.passages if one.terms != stored[one.key].terms]
+        self._unindex([*changes.deleted_passages, *(one.key for one in reworded)])
         self._delete("passages", changes.deleted_passages)
         self._delete("entities", changes.deleted_entities)
         self._delete("edges", [_edge_key(edge) for edge in changes.deleted_edges])
@@ -156,7 +160,7 @@ class Transaction:
         self._put("passages", {p.key: p for p in changes.new_passages + changes.passages})
         self._put("entities", {e.key: e for e in changes.new_entities + changes.entities})
         self._put("edges", {_edge_key(e.id): e for e in changes.new_edges + changes.edges})
-        self._index_terms("", changes.new_passages)
+        self._index_terms("", changes.new_passages + reworded)
         for statement, links in (
             (_UNLINK, changes.deleted_mentions),
             (_LINK, changes.new_mentions),

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from kg_llamaindex.derivation.resolution.across.shapes import Shape, initials
-from kg_llamaindex.derivation.resolution.across.slips import sounds
+from kg_llamaindex.derivation.resolution.across.slips import full_names, sounds
 from kg_llamaindex.grounding.names import Kind
 
 BLOCK_SIZE = 12
@@ -34,9 +34,22 @@ def keys_of(shape: Shape, family: str) -> list[int]:
     return list({hash((family, shape.marks, key)) for key in _keys(shape)})
 
 
+def first_name_keys(shape: Shape, family: str) -> tuple[list[int], list[int]]:
+    """Return the keys to file a person under, and to seek by, so that Dan meets Daniel Okafor."""
+    if shape.kind is not Kind.PERSON or not shape.words:
+        return [], []
+    is_lone = len(shape.words) == 1
+    given = full_names(shape.words[0]) if is_lone else shape.words[:1]
+    filed, sought = (
+        [hash((family, name, own)) for name in given] for own in (is_lone, not is_lone)
+    )
+    return filed, sought
+
+
 def _keys(shape: Shape) -> Iterator[object]:
     words, letters = shape.words, shape.letters
     yield letters
+    yield "latin", sounds(shape.other_letters or letters)
     yield "start", letters[:8]
     yield "end", letters[-8:]
     if len(letters) < 16:
@@ -50,7 +63,7 @@ def _keys(shape: Shape) -> Iterator[object]:
         yield "sounds", sounds(letters)
         yield "names", *sorted(words)
         yield words[0][0], words[-1]
-        yield "outer", words[0], words[-1]
+        yield from (("outer", given, words[-1]) for given in full_names(words[0]))
         return
     yield initials(shape)
     if shape.kind is Kind.ORGANIZATION:

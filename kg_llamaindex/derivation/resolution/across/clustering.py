@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
-from kg_llamaindex.derivation.resolution.across.blocking import Blocks, keys_of
+from kg_llamaindex.derivation.resolution.across.blocking import Blocks, first_name_keys, keys_of
 from kg_llamaindex.derivation.resolution.across.shapes import Shape, shape_of
 from kg_llamaindex.derivation.resolution.across.slips import WEAK, Likeness, likeness
 from kg_llamaindex.grounding.names import kind_of
@@ -92,7 +92,10 @@ def find_pairs(subjects: Sequence[Subject], context: Context) -> tuple[list[Pair
             _scored(one, other, alike, context, weight, fuller)
             for other, alike in found
             if other.key not in joined
-            and not any(context.are_two(one.key, m.key) for m in (other, *members[other.key]))
+            and not any(
+                context.are_two(one.key, m.key) or shapes[one.key].clashes_with(shapes[m.key])
+                for m in (other, *members[other.key])
+            )
         ]
         pairs.sort(key=lambda pair: -pair.score)
         if pairs and pairs[0].score >= MERGE:
@@ -113,13 +116,16 @@ def _candidates(ordered: Sequence[Subject], shapes: dict[str, Shape]) -> Iterato
     for number, one in enumerate(ordered):
         shape = shapes[one.key]
         keys = keys_of(shape, one.family)
-        near = (ordered[at] for at in blocks.near(keys) if ordered[at].family == one.family)
+        filed, sought = first_name_keys(shape, one.family)
+        near = (
+            ordered[at] for at in blocks.near(keys + sought) if ordered[at].family == one.family
+        )
         found = [(other, alike) for other in near if (alike := likeness(shape, shapes[other.key]))]
         if found:
             yield one, found
         # A repeat of a name would only crowd the blocks.
         if not any(alike.score == 1 for _, alike in found):
-            blocks.add(number, keys)
+            blocks.add(number, keys + filed)
 
 
 def _fuller_names(

@@ -1,31 +1,85 @@
 """A name reduced to the words that tell one thing from another."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
+from anyascii import anyascii
+
 from kg_llamaindex.derivation.resolution.short_forms import GENERATIONS
-from kg_llamaindex.grounding.names import LEGAL_SUFFIXES, TITLES, Kind, name_words
+from kg_llamaindex.grounding.definitions import abbreviates
+from kg_llamaindex.grounding.names import (
+    LEGAL_SUFFIXES,
+    TITLES,
+    Kind,
+    accents_in,
+    name_words,
+    signs_in,
+    tidied,
+    tones_in,
+)
 from kg_llamaindex.grounding.values import NUMBER_WORDS
-from kg_llamaindex.grounding.words import STOP_WORDS
+from kg_llamaindex.grounding.words import STOP_WORDS, is_unspaced
 from kg_llamaindex.providers.usage import count_tokens
 
 _LEGAL_PHRASES = re.compile(
     r"\b(?:(?:open |closed |public )?joint[ -]stock company|(?:public )?limited (?:liability )?"
     r"(?:company|partnership)|(?:naamloo?ze|besloten) vennootschap|soci[eé]t[eé] anonyme"
-    r"|gesellschaft mit beschr\w+ haftung|kabushiki kaisha|sociedad an[oó]nima|sp\. z o\.o\.?)",
+    r"|gesellschaft mit beschr\w+ haftung|kabushiki kaisha|sociedad an[oó]nima|sp\. z o\.o\.?"
+    r"|s\.?a\.?(?:b\.?)? de c\.?v\.?|a\.ş\.?|tbk\b|s\.r\.o\.?|d\.o\.o\.?|kft\b\.?|a/s\b|ehf\b)",
     re.IGNORECASE,
 )
 _LEADING_FORMS = frozenset(
-    {"nv", "bv", "ooo", "oao", "zao", "pao", "jsc", "pjsc", "ojsc", "llc", "ltd"}
+    {
+        "nv",
+        "bv",
+        "ooo",
+        "oao",
+        "zao",
+        "pao",
+        "jsc",
+        "pjsc",
+        "ojsc",
+        "llc",
+        "ltd",
+        "pt",
+        "uab",
+        "sia",
+    }
+    | {"ооо", "оао", "зао", "пао", "ао", "тов"}
 )
 _CLOSING_FORMS = frozenset({"nv", "bv", "gmbh", "sarl", "srl"})
 """What follows these is an address, unless it has ordinary words as in "Acme NV Pension Fund"."""
 _SPLIT_FORM = re.compile(r"\b([NB])[ .,]+(V)\b", re.IGNORECASE)
 _ROMAN = re.compile(r"x{0,3}(?:ix|iv|v?i{0,3})")
 _VERSUS = ("v", "vs", "versus")
-_RANKS = TITLES - {"mrs"}
+_RANKS = TITLES - {"mrs"} | frozenset(
+    """captain capt colonel col general gen major lieutenant lt sergeant sgt admiral rev reverend
+    father fr rabbi imam hon lord sheikh shri smt herr frau mme ing eng dott detective governor
+    mayor ambassador""".split()  # noqa: SIM905
+)
+_DEGREES = re.compile(
+    r",? (?:Ph\.? ?D|M\.?D|Esq|MBA|CPA|[OMC]BE|[QK]C|MP)\.?$|(?:さん|様|氏|先生|씨)$"
+)
+_BESIDE_THE_NAME = re.compile(
+    r"['’]s$|, The$|^(?:株式会社|有限会社|\(주\)|주식회사 )|\bv(?=\d+\.\d)"
+)
+_ACRONYM_AFTER = re.compile(r"(.+) \(([A-Z.&]{2,10})\)")
+_GREEK_LETTER = re.compile("(?<![α-ωά-ώΑ-Ω])[α-λν-ω](?![α-ωά-ώ])")
+_SPELLED_OUT = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa", "ō": "ou"})
+_IN_FULL = dict(
+    pair.split(":")
+    for pair in """mt:mount ft:fort intl:international natl:national univ:university dept:department
+    assn:association inst:institute bros:brothers blvd:boulevard ave:avenue rd:road vol:volume
+    govt:government mfg:manufacturing centre:center theatre:theater et:and und:and 1st:first
+    2nd:second 3rd:third 4th:fourth 5th:fifth 6th:sixth 7th:seventh 8th:eighth 9th:ninth
+    10th:tenth""".split()  # noqa: SIM905
+)
+_NUMERALS = ("i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix", "x")
+_SURNAME_IN_CAPITALS = re.compile(r"([A-Z]{4,}) ([A-Z][a-z]+)")
+_BRITISH = re.compile(r"(?<=\w{3})our$|isation$")
 
 
 class Shape(NamedTuple):
@@ -36,21 +90,54 @@ class Shape(NamedTuple):
     marks: tuple[str, ...]
     letters: str
     """The words without spaces."""
+    other_letters: str = ""
+    """The same, with "ue" for "ü" or in Latin letters, if that differs."""
+    tones: str = ""
+    accents: str = ""
+
+    def clashes_with(self, other: "Shape") -> bool:
+        """Tell whether both have accents, and these are tones that differ."""
+        is_tonal = bool(self.tones or other.tones)
+        return is_tonal and bool(self.accents and other.accents) and self.accents != other.accents
 
 
 def shape_of(name: str, kind: Kind) -> Shape:
     """Take away titles, legal forms and the address that follows a legal form."""
+    name = _BESIDE_THE_NAME.sub("", tidied(name)) or name
+    if (both := _ACRONYM_AFTER.fullmatch(name)) and abbreviates(both[2], both[1]):
+        name = both[1]
+    if name.isascii():
+        return _shape(name, kind)
+    name = _GREEK_LETTER.sub(lambda one: unicodedata.name(one[0]).split()[-1].lower(), name)
+    own = _shape(name, kind)
+    other = unicodedata.normalize("NFC", name.lower()).translate(_SPELLED_OUT)
+    latin = _shape(other if is_unspaced(name) else anyascii(other), kind).letters
+    other_letters = "" if latin == own.letters else latin
+    return own._replace(other_letters=other_letters, tones=tones_in(name), accents=accents_in(name))
+
+
+def _shape(name: str, kind: Kind) -> Shape:
     if kind is Kind.PERSON:
-        words = _of_person(name)
-    elif kind is Kind.ORGANIZATION:
-        words = _of_organization(name)
+        words = _of_person(_DEGREES.sub("", name))
     else:
-        words = name_words(name, kind)
+        words = _of_organization(name) if kind is Kind.ORGANIZATION else name_words(name, kind)
+        words = tuple(_in_full(words, at) for at in range(len(words)))
     if any(word in _VERSUS for word in words[1:-1]) and kind is not Kind.PERSON:
         marks = tuple("v" if word in _VERSUS else word for word in words)
     else:
         marks = tuple(filter(None, (_mark(words, at, kind) for at in range(len(words)))))
-    return Shape(words, kind, marks, "".join(words))
+    return Shape(words, kind, (*marks, *signs_in(name)), "".join(words))
+
+
+def _in_full(words: tuple[str, ...], at: int) -> str:
+    word = words[at]
+    if at and words[at - 1] in ("part", "volume", "vol", "book", "phase") and word in _NUMERALS:
+        return str(_NUMERALS.index(word) + 1)
+    if word == "st" and len(words) > 1:
+        return "street" if at == len(words) - 1 else "saint"
+    return _IN_FULL.get(word) or _BRITISH.sub(
+        lambda end: "or" if end[0] == "our" else "ization", word
+    )
 
 
 @lru_cache(maxsize=65536)
@@ -67,8 +154,16 @@ def plainest(names: Iterable[str], kind: Kind) -> str:
 def _of_person(name: str) -> tuple[str, ...]:
     family, comma, given = name.partition(",")
     after = name_words(given, Kind.PERSON)
-    if comma and after and "," not in given and not GENERATIONS.issuperset(after):
-        name = f"{given} {family}"
+    given, _, last = given.partition(",")
+    if (
+        comma
+        and after
+        and GENERATIONS.issuperset(name_words(last))
+        and not GENERATIONS.issuperset(after)
+    ):
+        name = f"{given} {family} {last}"
+    elif marked := _SURNAME_IN_CAPITALS.fullmatch(name):
+        name = f"{marked[2]} {marked[1]}"
     words = name_words(name, Kind.PERSON)
     while len(words) > 2 and words[0] in _RANKS:
         words = words[1:]
@@ -91,7 +186,7 @@ def _of_organization(name: str) -> tuple[str, ...]:
         del kept[closing:]
     while len(kept) > 1 and (kept[-1] in LEGAL_SUFFIXES or kept[-1] == "and"):
         del kept[-1]
-    return tuple(word.replace("isation", "ization") for word in kept)
+    return tuple(kept)
 
 
 def _mark(words: tuple[str, ...], at: int, kind: Kind) -> str | None:

@@ -3,13 +3,15 @@
 import re
 from bisect import bisect_right
 from collections import Counter
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
+from nicknames import NickNamer
 from rapidfuzz.distance import OSA, Levenshtein
 
 from kg_llamaindex.derivation.resolution.across.shapes import Shape, initials, is_common
+from kg_llamaindex.grounding.languages import is_english_word
 from kg_llamaindex.grounding.names import Kind
 from kg_llamaindex.grounding.words import stem
 
@@ -46,8 +48,12 @@ class Likeness(NamedTuple):
 
 def likeness(one: Shape, other: Shape) -> Likeness | None:
     """Compare a name with an established one. None means that they are two things."""
-    if one.marks != other.marks or not one.words or not other.words:
+    if one.marks != other.marks or not one.words or not other.words or one.clashes_with(other):
         return None
+    if bool(one.other_letters) != bool(other.other_letters) and len(one.letters) > 5:
+        latin = [shape.other_letters or shape.letters for shape in (one, other)]
+        if one.letters != other.letters and sounds(latin[0]) == sounds(latin[1]):
+            return Likeness(0.93, "the same in other letters")
     if one.letters == other.letters:
         is_short = len(one.letters) < 6 and one.words != other.words  # Li Na is not Lina.
         return Likeness(WEAK if is_short else 1, "the same but for titles, legal form or address")
@@ -70,7 +76,9 @@ def _as_people(one: Shape, other: Shape) -> Likeness | None:
     is_fuller = (len(one.words), len(one.letters)) > (len(other.words), len(other.letters))
     few, many = (other.words, one.words) if is_fuller else (one.words, other.words)
     if len(few) < 2:
-        return None
+        is_first = len(many) > 1 and many[0] in full_names(few[0])
+        reason = "one may be the other's first name"
+        return Likeness(0.76, reason, partial=True, needs_judge=True) if is_first else None
     if len(few) == len(many) and few in (many[1:] + many[:1], many[-1:] + many[:-1]):
         return Likeness(0.92 if len(few) > 2 else WEAK, "the same names in another order")
     if len(one.letters) > 8 and sounds(one.letters) == sounds(other.letters):
@@ -81,9 +89,23 @@ def _as_people(one: Shape, other: Shape) -> Likeness | None:
         return None
     if few[0] == many[0] and len(few[0]) > 1:
         # Two names alone are shared by many people, and a middle initial narrows them little.
-        score = 0.92 if len(few) > 2 else WEAK
+        is_rare = len(few[-1]) > 7 and not _is_known(few[-1]) and len(many[1]) == 1
+        score = 0.92 if len(few) > 2 or is_rare else WEAK
         return Likeness(score, "one has more of the middle names", partial=True)
+    if few[0] in full_names(many[0]) or many[0] in full_names(few[0]):
+        return Likeness(WEAK, "one may be a nickname", needs_judge=True)
     return Likeness(WEAK, "one has an initial", partial=True) if few[0] == many[0][0] else None
+
+
+@lru_cache(maxsize=16384)
+def full_names(given: str) -> frozenset[str]:
+    """Return a given name, with those that it may be short for."""
+    return frozenset({given, *_nicknames().canonicals_of(given)})
+
+
+@cache
+def _nicknames() -> NickNamer:
+    return NickNamer()
 
 
 def _as_things(one: Shape, other: Shape) -> Likeness | None:
@@ -98,6 +120,9 @@ def _as_things(one: Shape, other: Shape) -> Likeness | None:
     if few.letters[0] != many.letters[0]:
         return None
     if len(few.words) > 1 and len(few.words) == len(many.words):
+        changed = [pair for pair in zip(few.words, many.words, strict=True) if pair[0] != pair[1]]
+        if len(changed) == 1 and _is_misspelt(*changed[0]):
+            return Likeness(0.92, "a common word is misspelt", is_slip=True)
         pairs = [sorted(pair, key=len) for pair in zip(few.words, many.words, strict=True)]
         if all(a == b or (len(a) > 3 and b.endswith("s") and stem(a) == stem(b)) for a, b in pairs):
             return Likeness(0.92, "singular and plural")
@@ -141,11 +166,21 @@ def _slip(one: Shape, other: Shape) -> Likeness | None:
     are_words = any(_are_two_words(a, b) for a, b in pairs if a != b)
     are_words = are_words and len(one.words) == len(other.words)
     is_person = one.kind is Kind.PERSON
-    needs_judge = are_words or (is_person and is_gendered) or one.kind is Kind.OTHER
+    needs_judge = are_words or (is_person and is_gendered) or one.kind in (Kind.THING, Kind.OTHER)
     if needs_judge or len(other.words) == 1 or (is_person and min(lengths[w] for w in slips) < 7):
         score = min(score, WEAK)
     reason = f"{distance} letter{'s' * (distance > 1)} apart"
     return Likeness(score, reason, is_slip=True, needs_judge=needs_judge)
+
+
+def _is_misspelt(one: str, other: str) -> bool:
+    """A long, common word with a letter dropped, doubled or swapped, which makes no other word."""
+    is_slip = OSA.distance(one, other) == 1 and (
+        len(one) != len(other) or sorted(one) == sorted(other)
+    )
+    if not is_slip or max(len(one), len(other)) < 7 or not (one + other).isascii():
+        return False
+    return is_english_word(one) != is_english_word(other) and (is_common(one) or is_common(other))
 
 
 def _are_two_words(one: str, other: str) -> bool:
