@@ -384,7 +384,7 @@ rules:
   # The instructions give 85 to the least that is worth stating.
   - min_confidence: {threshold: 0.85, action: flag}
   - evidence: {unsure: flag}
-  - cues: flag
+  - cues: {unsure: flag}
   # These hold whatever the sentence says of the thing that it cites or reads, and a duty may be
   # a duty not to act, or hang on a condition.
   - negation:

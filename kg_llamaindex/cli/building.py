@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec import to_builtins
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
@@ -24,8 +24,12 @@ from kg_llamaindex.documents.files import (
     read_records,
 )
 from kg_llamaindex.errors import InputError
-from kg_llamaindex.ingestion.report import Event
+from kg_llamaindex.ingestion.report import Event, Report
 from kg_llamaindex.results import DocumentRow
+
+if TYPE_CHECKING:
+    from kg_llamaindex.llamaindex.index import EvidenceGraphIndex
+    from kg_llamaindex.review.verifying import Verification
 
 
 def build(options: Namespace) -> int:
@@ -67,20 +71,29 @@ def build(options: Namespace) -> int:
         documents = chain(unread, index.read_files(files, root=root))
         budget = {"max_tokens": options.max_tokens, "max_cost": options.max_cost}
         report = index.insert_documents(documents, **run, **budget)
-        if not options.verify or report.stopped:
-            return summary.show_report(report, options.json)
-        used = report.usage
-        spent = {"max_tokens": used.input_tokens + used.output_tokens, "max_cost": used.cost or 0}
-        left: dict[str, Any] = {
-            name: most and max(most - spent[name], 1e-9) for name, most in budget.items()
-        }
-        verified = index.verify(price=run["price"], **left)
-        report.edges, report.doubted = index.graph.counts()["edges"], 0
+        verified = (
+            _verified(index, report, options) if options.verify and not report.stopped else None
+        )
+    if not verified:
+        return summary.show_report(report, options.json)
     if options.json:
         terminal.emit(report.to_dict() | {"verification": verified.to_dict()})
     status = summary.show_report(report, as_json=False)
     summary.show_verification(verified)
     return status if verified.ok else PARTLY_FAILED
+
+
+def _verified(index: "EvidenceGraphIndex", report: Report, options: Namespace) -> "Verification":
+    """Verify with what the build has left of the budget."""
+    used, tokens, cost = report.usage, options.max_tokens, options.max_cost
+    result = index.verify(
+        max_tokens=tokens and max(1, tokens - used.input_tokens - used.output_tokens),
+        max_cost=cost and max(1e-9, cost - (used.cost or 0)),
+        price=options.price and tuple(options.price),
+    )
+    report.edges = index.graph.counts()["edges"]
+    report.doubted = 0 if result.ok else report.doubted
+    return result
 
 
 def import_(options: Namespace) -> int:

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from kg_llamaindex.claims import Claim, Extraction, Source
 from kg_llamaindex.documents.sentences import sentence_spans
 from kg_llamaindex.evaluation.live import Asking
+from kg_llamaindex.extraction.briefing import Briefing
 from kg_llamaindex.extraction.spotting import Spotter
 from kg_llamaindex.extraction.strategy import joined
 from kg_llamaindex.grounding.words import STOP_WORDS
@@ -33,7 +34,7 @@ class Sketch:
         self._chat, self._spotter = chat, Spotter(GraphSchema(name="any"))
         self.key = digest("sketch", chat.transport.name)
 
-    def extract(self, text: str, title: str, asking: Asking) -> Extraction:
+    def extract(self, text: str, about: Briefing, asking: Asking) -> Extraction:
         """Return a chunk's names, and the claims that join neighbouring ones."""
         parts = []
         for start, end in sentence_spans(text):

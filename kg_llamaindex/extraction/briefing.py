@@ -61,8 +61,9 @@ def briefing(source: Source, chunk: Chunk) -> Briefing:
         if len(line) <= room:
             kept.append(line)
             room -= len(line)
-    name = source.metadata.get("file_name") or PurePath(source.origin or "").name
-    return Briefing(heading_of(source, chunk), _flat(str(name))[:_SHOWN], tuple(kept))
+    keys = (key for key in ("file_name", "file_path") if key not in source.hidden_keys)
+    name = PurePath(str(next(filter(None, map(source.metadata.get, keys)), ""))).name
+    return Briefing(heading_of(source, chunk), _flat(name)[:_SHOWN], tuple(kept))
 
 
 @lru_cache(maxsize=16)

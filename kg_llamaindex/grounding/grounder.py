@@ -171,7 +171,7 @@ class Grounder:
             return True
         if (bare := untitled(mention.name)) != mention.name and names(quote, bare):
             return True
-        if is_phrase(mention.name) and describes(quote, mention.name):
+        if mention.type and is_phrase(mention.name) and describes(quote, mention.name):
             return True
         short = short_forms(mention.name, kind_of(mention.type))
         if not short or set(short).isdisjoint(words(" ".join(_CAPITALISED.findall(quote)))):

@@ -24,7 +24,7 @@ _LONGEST_ENDING = 5
 @lru_cache(maxsize=4096)
 def is_english(text: str) -> bool:
     """Tell whether English patterns can be trusted on a sentence."""
-    if len(set(_SURELY_ENGLISH.findall(text))) > 1:
+    if len(set(_SURELY_ENGLISH.findall(text))) > 1 or "n't" in text or "n’t" in text:
         return True
     own = _LOWER_WORD.findall(text)
     if not own:

@@ -101,7 +101,7 @@ def name_key(name: str, kind: Kind = Kind.OTHER) -> str:
     Entities are stored under this key, so a change here needs a new format version.
     """
     name = tidied(name)
-    marks = signs_in(name) + tones_in(name)
+    marks = signs_in(name, kind) + tones_in(name)
     return f"{loose_key(name, kind)} ~{marks}" if marks else loose_key(name, kind)
 
 
@@ -113,8 +113,10 @@ def tidied(name: str) -> str:
     return _MINUS.sub("-", plain).replace("♯", "#") or name
 
 
-def signs_in(name: str) -> str:
+def signs_in(name: str, kind: Kind) -> str:
     """Return what tells F* from F, .NET from NET and <5 from >5."""
+    if kind in (Kind.PERSON, Kind.ORGANIZATION):
+        return ""
     return "".join(
         _SIGNS.findall(name.removeprefix("*").removesuffix("*") if name[:1] == "*" else name)
     )

@@ -14,7 +14,7 @@ RULE_OPTIONS: dict[str, tuple[str, ...]] = {
     "patterns": (),
     "min_confidence": ("threshold",),
     "evidence": ("min_length", "unsure"),
-    "cues": (),
+    "cues": ("unsure",),
     "negation": ("hypotheticals", "unsure"),
     "roles": (),
     "hedges": (),

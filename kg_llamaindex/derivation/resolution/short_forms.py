@@ -32,7 +32,8 @@ def shortens(short: str, long: str, kind: Kind, text: str) -> bool:
         return False
     if _CASE_NAME.search(long) and _CASE_NAME.search(short):
         sides = zip(_CASE_NAME.split(short, 1), _CASE_NAME.split(long, 1), strict=True)
-        return all(set(words(own)) <= set(words(other)) for own, other in sides)
+        is_later = GENERATIONS.intersection(many) - set(few)
+        return not is_later and all(set(words(own)) <= set(words(other)) for own, other in sides)
     if _CASE_NAME.search(long):
         defendant = many[many.index("v") + 1 :] if "v" in many else ()
         return GENERATIONS.isdisjoint(many[len(few) :]) and few in (

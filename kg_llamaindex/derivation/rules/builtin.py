@@ -120,13 +120,13 @@ def _cues(claim: Candidate, scope: Scope) -> Outcome:
         return None
     if found := find_cues(claim.evidence, cues, relation.not_cues):
         return replace(claim, notes=(*claim.notes, f"cue: {found[0][0]}"))
-    if relation.implied or find_cues(claim.evidence, (*relation.hints, *relation.reverse_cues)):
-        return None
     if other_sense := find_cues(claim.evidence, relation.not_cues):
         phrase = claim.evidence[slice(*other_sense[0][1])]
         return Objection(Code.MISSING_EVIDENCE, f"{phrase!r} is no cue for {claim.type}.")
+    if relation.implied or find_cues(claim.evidence, (*relation.hints, *relation.reverse_cues)):
+        return None
     reason = f"The evidence has no cue for {claim.type}, such as {', '.join(map(repr, cues[:4]))}."
-    return Objection(Code.MISSING_EVIDENCE, reason)
+    return Flag(Code.MISSING_EVIDENCE, reason)
 
 
 def _negation(claim: Candidate, scope: Scope) -> Outcome:

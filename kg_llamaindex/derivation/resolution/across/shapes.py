@@ -126,7 +126,7 @@ def _shape(name: str, kind: Kind) -> Shape:
         marks = tuple("v" if word in _VERSUS else word for word in words)
     else:
         marks = tuple(filter(None, (_mark(words, at, kind) for at in range(len(words)))))
-    return Shape(words, kind, (*marks, *signs_in(name)), "".join(words))
+    return Shape(words, kind, (*marks, *signs_in(name, kind)), "".join(words))
 
 
 def _in_full(words: tuple[str, ...], at: int) -> str:
