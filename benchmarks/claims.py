@@ -30,8 +30,9 @@ def show(label, index, truth):
         return f"{sum(counts[is_true, how] for how in hows) / totals[is_true]:.0%}"
 
     print(
-        f"| {label} | {share(True, 'kept', 'doubted')} of {totals[True]} | {share(True, 'doubted')} "
-        f"| {share(False, 'rejected')} of {totals[False]} | {share(False, 'rejected', 'doubted')} |"
+        f"| {label} | {share(True, 'kept', 'doubted')} of {totals[True]} "
+        f"| {share(True, 'doubted')} | "
+        f"{share(False, 'rejected')} of {totals[False]} | {share(False, 'rejected', 'doubted')} |"
     )
 
 

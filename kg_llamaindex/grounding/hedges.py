@@ -14,7 +14,7 @@ from kg_llamaindex.schema.parts import RelationType
 _REPORTED = re.compile(
     r"\b(?:alleg(?:e|es|ed|edly|ing|ations?)|(?:claim|argu|assert|insist|maintain|suggest|believ"
     r"|suspect|speculat)\w* (?:\w+ ){0,3}?that|argu(?:es|ing)|claims|contend\w*|accus\w+|rumou?r\w*"
-    r"|purported\w*|reportedly|supposedly|unconfirmed|unverified|(?:is|are|was|were|often) "
+    r"|gossip|purported\w*|reportedly|supposedly|unconfirmed|unverified|(?:is|are|was|were|often) "
     r"(?:said|thought|believed|reported|suspected)|(?:asks?|urges?|invites?) (?:us|th\w+ Court)"
     r"|would have (?:us|th\w+ Court))\b",
     re.IGNORECASE,
@@ -30,7 +30,7 @@ _NEGATIVE = re.compile(
     r"\b(?:not(?! only| just| until)|cannot|never|no(?! (?:less|fewer|more|secret|doubt|later))"
     r"|[Nn]either|nor|without|rather than"
     r"|den(?:y|ies|ied)|(?:declin|refus|reject|abandon|cancell?|scrapp)(?:e|es|s|ed|ing)?"
-    r"|fail(?:s|ed)? to|turned down|pulled out|withdrew|called off)\b|n['’]t\b"
+    r"|fail(?:s|ed)? to|turned down|pass(?:ed|es) on|pulled out|withdrew|called off)\b|n['’]t\b"
 )
 _RETRACTED = re.compile(
     r"\b(?:myth|untrue|false|unfounded|not true|not so|fell through|collapsed|called off"
@@ -42,7 +42,10 @@ _FOREIGN_NEGATIVE = re.compile(
     r"\b(?:nicht|nie|niemals|keine?[nrms]?|pas|jamais|nunca|jamás|não|non|niet|nooit|nigdy|ei|değil"
     r"|не|никогда|לא|מעולם|لم|لن|ليس)\b|않|없|なかった|ない|ません|没有|并未|从未"
 )
-_FOREIGN_ENDED = re.compile(r"больше не|nicht mehr|niet meer|już nie|já não|לא עוד|لم [يت]عد")
+_NEVER = re.compile("niemals|jamais|nunca|jamás|nooit|nigdy|никогда|מעולם|없|从未")
+_FOREIGN_ENDED = re.compile(
+    r"не только|nicht nur|больше не|nicht mehr|niet meer|już nie|já não|לא עוד|لم [يت]عد"
+)
 _CLAUSE_END = re.compile(
     r"[;:,()，、；—]|\b(?:but|although|though|while|when|because|after|before|and)\b"
 )
@@ -67,7 +70,8 @@ def _denied_abroad(sentence: Sentence) -> Objection | None:
     for found in _FOREIGN_NEGATIVE.finditer(text):
         ends = [*sentence.source, *sentence.target]
         gaps = (sentence.between(found.span(), end) for end in ends)
-        if not sentence.pair or any(not _CLAUSE_END.search(gap) for gap in gaps):
+        is_near = sentence.pair and all(not _CLAUSE_END.search(gap) for gap in gaps)
+        if is_near or (_NEVER.fullmatch(found[0]) and len(ends) < 2):
             return Objection(Code.NEGATED, f"The evidence may deny it: {found[0]!r}.")
     return None
 

@@ -25,6 +25,8 @@ _NUMERIC = re.compile(r"\d+(?:st|nd|rd|th|s|m|k|bn|e\d*)?")
 _LINE_END_HYPHEN = re.compile(r"(?<=[a-z])[-\u00ad]\s*\n\s*(?=[a-z])")
 _FOOTNOTE = re.compile("(?<=[^\\W\\d]{3})[¹²³⁰⁴-⁹]+")
 _TOKEN = re.compile(r"[^\W_]+|[,;:()]|\.(?= [A-Z])")
+_SPACED_INITIALS = re.compile(r"(?<=\b[A-Z]\.) (?=[A-Z]\.)")
+_SECTION = re.compile(r"(?<=C\. )§ ?\d+[a-z]?")
 _APART = ("", " ")
 _SHARE_OF_WORDS = 0.6
 _GAP = 3
@@ -79,6 +81,8 @@ def names(text: str, name: str) -> bool:
         return True
     if name.count("(") != name.count(")"):  # A piece cut from something longer names nothing.
         return False
+    if (section := _SECTION.search(name)) and re.search(rf"{re.escape(section[0])}\b", text):
+        return True  # "§101" for "35 U.S.C. §101"
     passage = _passage(text)
     return any(passage.holds(form) for form in _forms(name)) and not passage.has_another(name)
 
@@ -93,13 +97,18 @@ def _forms(name: str) -> tuple[str, ...]:
     """Return the name, the name without a qualifier as in "Java (island)", and its adjective."""
     spaced = signs_in_words(name.replace("_", " ").strip(" \"'"))
     bare = _QUALIFIER.sub("", spaced).strip()
-    forms = spaced, bare, _PEOPLES.get(fold(bare).removeprefix("the "))
+    forms = _closed_up(spaced), _closed_up(bare), _PEOPLES.get(fold(bare).removeprefix("the "))
     return tuple(dict.fromkeys(filter(None, forms)))
+
+
+def _closed_up(text: str) -> str:
+    """Write "U. S. C." as "U.S.C."."""
+    return _SPACED_INITIALS.sub("", text)
 
 
 class _Passage:
     def __init__(self, text: str) -> None:
-        self._text = signs_in_words(_FOOTNOTE.sub("", _LINE_END_HYPHEN.sub("", text)))
+        self._text = _closed_up(signs_in_words(_FOOTNOTE.sub("", _LINE_END_HYPHEN.sub("", text))))
         self._words = words(self._text)
         self._vocabulary = frozenset(self._words)
 
@@ -112,7 +121,8 @@ class _Passage:
         has_digits = any(c.isdigit() for c in name)
         if has_digits and parts[-1] in LEGAL_SUFFIXES and len(parts) > 1:
             return names(self._text, name.rpartition(" ")[0])
-        if self._has_run("".join(parts)) and not (has_digits and _NUMERIC.fullmatch(parts[0])):
+        is_value = has_digits and _NUMERIC.fullmatch(parts[0]) and "§" not in name
+        if self._has_run("".join(parts)) and not is_value:
             return True
         if has_digits and not states_values(self._text, name):
             return False

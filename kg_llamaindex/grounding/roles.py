@@ -14,14 +14,14 @@ from kg_llamaindex.schema.parts import RelationType
 
 _ASIDE = re.compile(r", (?:who|whose|which|an?|[a-z]+ed (?:by|in))\b[^,;]*,")
 _JOINED = re.compile(
-    r"\b(?:and|or|nor|with|as well as|then|alongside|including)\b|&|^[\sX,.]*$|,.*,"
+    r"\b(?:and|or|nor|with|as well as|then|alongside|including)\b|&|^[\sX,.]*$|, (?:the |an? )?$"
 )
 _NO_WORDS = re.compile(r"(?:[\W\dX]|\b(?:the|[A-Z]\w+)\b)*")
 _BY = re.compile(r"\bby\b(?! \d)")
 _BY_ANOTHER = re.compile(r"(?<=ed) by [A-Z]")
 _LINKS_ON = re.compile(r"\s*(?:\w+ )?(?:of|to|for|in|into|with|on|at|from|over)\b")
 _ROLE = re.compile(r"(?:[eo]r|ary|ent|unit|sion)s?$")
-_MAIN_VERB = re.compile(r", (?:(?:ha[sd]|have|is|was|will|\w+ly) )*")
+_MAIN_VERB = re.compile(r", (?:$|(?:ha[sd]|have|is|was|will|\w+ed|\w+ly) )")
 
 
 class Cue(NamedTuple):
@@ -76,6 +76,13 @@ def misreading(
     return objections[0] if objections and all(objections) else None
 
 
+def _are_apposed(sentence: Sentence) -> bool:
+    """A comma before the source more often ends an opening phrase: "While in Oslo, Ada said"."""
+    pair = sentence.pair
+    gap = sentence.between(*pair) if pair else "no"
+    return bool(pair and _NO_WORDS.fullmatch(gap) and (pair[0] < pair[1] or "," not in gap))
+
+
 def _refers(sentence: Sentence) -> bool:
     return bool(references(sentence.text, Kind.OTHER)) or speaks_of_itself(sentence.text)
 
@@ -88,7 +95,7 @@ def _unstated(
     # Apposition states much: "Oslo, Norway", "Ada Lund (1950–2020)". A list of firms does not.
     is_list = source.type == target.type and not relation.allows(None, "LOCATION")
     pair = sentence.pair
-    if pair and not is_list and _NO_WORDS.fullmatch(sentence.between(*pair)):
+    if pair and not is_list and _are_apposed(sentence):
         return None
     return Objection(Code.NOT_STATED, "No usual word for this relation ties the two together.")
 
@@ -131,8 +138,13 @@ def _is_reversed(
 def _rival(sentence: Sentence, cue: Cue, source: Mention, target: Mention) -> str | None:
     """Return a name of an end's type that the cue seems to belong to."""
     at, ends = cue.place, [*sentence.source, *sentence.target]
-    text, pair = sentence.text, sentence.pair
-    if text[slice(*at)] in STOP_WORDS or (pair and _NO_WORDS.fullmatch(sentence.between(*pair))):
+    text = sentence.text
+    for end, places in ((source, sentence.source), (target, sentence.target)):
+        # "Guinea" is there only as a part of "Equatorial Guinea".
+        longer = (m.name for m, _ in sentence.others if m.type == end.type and end.name in m.name)
+        if not places and (name := next(longer, None)):
+            return repr(name)
+    if text[slice(*at)] in STOP_WORDS or _are_apposed(sentence):
         return None
     if not sentence.source and sentence.target and _BY_ANOTHER.match(text, at[1]):
         return "another"
@@ -146,7 +158,7 @@ def _rival(sentence: Sentence, cue: Cue, source: Mention, target: Mention) -> st
                 continue
             if any(a < own[0] < b and place[1] == a for a, b in asides):
                 # "Medora, advised by Sable, has bought"
-                if own[1] < at[0] and _MAIN_VERB.fullmatch(sentence.between(own, at)):
+                if own[1] < at[0] and _MAIN_VERB.match(sentence.between(own, at)):
                     return repr(other.name)
                 continue
             low, high = sorted((place[0], at[0]))

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,10 +12,9 @@ from msgspec.structs import replace
 
 from kg_llamaindex.claims import Failure, Source
 from kg_llamaindex.derivation.assessment import policy_of
-from kg_llamaindex.derivation.deciding import Edits
 from kg_llamaindex.derivation.refiltering import check_compatible
-from kg_llamaindex.derivation.upgrading import is_outdated, moved_decisions
-from kg_llamaindex.errors import InputError
+from kg_llamaindex.derivation.upgrading import is_outdated
+from kg_llamaindex.errors import InputError, StoreError
 from kg_llamaindex.graph import StoredGraph
 from kg_llamaindex.ingestion.batch import BatchWriter
 from kg_llamaindex.ingestion.category_report import review
@@ -217,13 +216,12 @@ class Build:
 
     def _carry_over(self, staging: StoredGraph) -> None:
         """Keep the decisions, and what was curated from documents that are as they were."""
-        decisions: Edits = self._backend.read(
-            lambda r: dict(records.DECISIONS.scan(sound_records(r)))
-        )
         if self._is_outdated:
-            decisions |= self._backend.read(lambda r: moved_decisions(sound_records(r)))
+            with suppress(StoreError):  # A damaged graph is rebuilt with its decisions as they are.
+                self._graph.upgrade()
+        decisions = self._backend.read(lambda r: dict(records.DECISIONS.scan(sound_records(r))))
         curated = self._backend.read(lambda r: dict(records.CURATED.scan(sound_records(r))))
-        staging.decide(lambda _: decisions)
+        staging.decide(lambda _: {**decisions})
         staging.keep_curated(curated)
 
 

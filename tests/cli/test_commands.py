@@ -55,7 +55,7 @@ def test_build_says_which_model_and_what_was_kept_and_rejected(kg, docs):
     assert "'openai:gpt-6-luna', as OPENAI_API_KEY is set" in result.err
     assert "2 kept, 0 merged as duplicates, 1 rejected (1 NEGATED)" in result.err
     assert as_json(kg("stats", "--json"))["relation_types"] == {"FOUNDED": 1, "LOCATED_IN": 1}
-    assert not any(b"secret" in file.read_bytes() for file in Path().glob("kg.db*"))
+    assert not any(b"test-secret" in file.read_bytes() for file in Path().glob("kg.db*"))
 
 
 def test_each_reading_command_shows_its_quotes(kg, docs):

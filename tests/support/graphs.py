@@ -65,6 +65,11 @@ def codes(index):
     return sorted(row["code"] for row in rows(index, "rejected"))
 
 
+def doubts(index):
+    quotes = (item for edge in rows(index, "edge") for item in edge["evidence"])
+    return sorted(flag["code"] for item in quotes for flag in item.get("flags", ()))
+
+
 def entity_ids(index):
     return [row["id"] for row in rows(index, "entity")]
 

@@ -160,6 +160,8 @@ class _Resolver:
         def fullness(ref: Ref) -> tuple[bool, bool, int, int, Ref]:
             key, type_family = split(ref)
             untitled = sum(word not in TITLES for word in words(self._names[ref]))
+            # Other documents cite a case by its short caption, not by every party's full name.
+            untitled = 1000 - untitled if " v. " in self._names[ref] else untitled
             return not is_scoped(ref), type_family != UNTYPED, untitled, len(key), ref
 
         lesser, greater = sorted((self._head(one), self._head(other)), key=fullness)

@@ -58,13 +58,14 @@ _VERSUS = ("v", "vs", "versus")
 _RANKS = TITLES - {"mrs"} | frozenset(
     """captain capt colonel col general gen major lieutenant lt sergeant sgt admiral rev reverend
     father fr rabbi imam hon lord sheikh shri smt herr frau mme ing eng dott detective governor
-    mayor ambassador""".split()  # noqa: SIM905
+    mayor ambassador dottssa mag dra sra""".split()  # noqa: SIM905
 )
 _DEGREES = re.compile(
     r",? (?:Ph\.? ?D|M\.?D|Esq|MBA|CPA|[OMC]BE|[QK]C|MP)\.?$|(?:さん|様|氏|先生|씨)$"
 )
 _BESIDE_THE_NAME = re.compile(
-    r"['’]s$|, The$|^(?:株式会社|有限会社|\(주\)|주식회사 )|\bv(?=\d+\.\d)"
+    r"['’]s$|, The$|^(?:株式会社|有限会社|\(주\)|주식회사 )"
+    r"|(?<= )v(?:ersion |\.? ?)(?=\d)|^(?:Die|Der|Das|Het) (?=\w+ \w)"
 )
 _ACRONYM_AFTER = re.compile(r"(.+) \(([A-Z.&]{2,10})\)")
 _GREEK_LETTER = re.compile("(?<![α-ωά-ώΑ-Ω])[α-λν-ω](?![α-ωά-ώ])")
@@ -73,10 +74,12 @@ _IN_FULL = dict(
     pair.split(":")
     for pair in """mt:mount ft:fort intl:international natl:national univ:university dept:department
     assn:association inst:institute bros:brothers blvd:boulevard ave:avenue rd:road vol:volume
-    govt:government mfg:manufacturing centre:center theatre:theater et:and und:and 1st:first
+    govt:government mfg:manufacturing centre:center theatre:theater et:and und:and y:and
+    sta:santa sto:santo str:strasse ул:улица gebr:gebruder 1st:first
     2nd:second 3rd:third 4th:fourth 5th:fifth 6th:sixth 7th:seventh 8th:eighth 9th:ninth
     10th:tenth""".split()  # noqa: SIM905
 )
+_CARDINALS = ("two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 _NUMERALS = ("i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix", "x")
 _SURNAME_IN_CAPITALS = re.compile(r"([A-Z]{4,}) ([A-Z][a-z]+)")
 _BRITISH = re.compile(r"(?<=\w{3})our$|isation$")
@@ -133,6 +136,8 @@ def _in_full(words: tuple[str, ...], at: int) -> str:
     word = words[at]
     if at and words[at - 1] in ("part", "volume", "vol", "book", "phase") and word in _NUMERALS:
         return str(_NUMERALS.index(word) + 1)
+    if word in _CARDINALS and len(words) > 2:
+        return str(_CARDINALS.index(word) + 2)
     if word == "st" and len(words) > 1:
         return "street" if at == len(words) - 1 else "saint"
     return _IN_FULL.get(word) or _BRITISH.sub(

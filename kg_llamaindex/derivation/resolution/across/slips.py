@@ -27,6 +27,7 @@ _SOUNDS = [
         ("[yj]", "i"),
         ("ie(?=.)", "i"),
         ("tz", "z"),
+        ("x", "ks"),
         ("w", "v"),
         (r"(.)\1+", r"\1"),
     )
@@ -143,7 +144,7 @@ def _slip(one: Shape, other: Shape) -> Likeness | None:
     ends = list(accumulate(map(len, other.words)))
     slips: Counter[int] = Counter()
     edits = Levenshtein.editops(other.letters, one.letters)
-    lengths, is_gendered = [len(word) for word in other.words], False
+    lengths, is_another = [len(word) for word in other.words], False
     for edit in edits:
         at = edit.src_pos
         is_added = edit.tag == "insert"
@@ -153,7 +154,7 @@ def _slip(one: Shape, other: Shape) -> Likeness | None:
             return None
         slips[word] += 1
         lengths[word] -= edit.tag == "delete"
-        is_gendered |= at >= ends[word] - 1 and "a" in (
+        is_another |= at >= ends[word] - 1 and "a" in (
             other.letters[at : at + 1],
             one.letters[edit.dest_pos : edit.dest_pos + 1],
         )
@@ -166,7 +167,14 @@ def _slip(one: Shape, other: Shape) -> Likeness | None:
     are_words = any(_are_two_words(a, b) for a, b in pairs if a != b)
     are_words = are_words and len(one.words) == len(other.words)
     is_person = one.kind is Kind.PERSON
-    needs_judge = are_words or (is_person and is_gendered) or one.kind in (Kind.THING, Kind.OTHER)
+    # Xiaoming is not Xiaoling.
+    is_another |= any(
+        edit.tag == "replace"
+        and {other.letters[edit.src_pos], one.letters[edit.dest_pos]} <= {*"bdlmnrt"}
+        for edit in edits
+        if not swaps
+    )
+    needs_judge = are_words or (is_person and is_another) or one.kind in (Kind.THING, Kind.OTHER)
     if needs_judge or len(other.words) == 1 or (is_person and min(lengths[w] for w in slips) < 7):
         score = min(score, WEAK)
     reason = f"{distance} letter{'s' * (distance > 1)} apart"
@@ -174,13 +182,14 @@ def _slip(one: Shape, other: Shape) -> Likeness | None:
 
 
 def _is_misspelt(one: str, other: str) -> bool:
-    """A long, common word with a letter dropped, doubled or swapped, which makes no other word."""
+    """A long word with a slip of one letter, which makes no other word."""
+    is_replaced = len(one) == len(other) and sorted(one) != sorted(other)
     is_slip = OSA.distance(one, other) == 1 and (
-        len(one) != len(other) or sorted(one) == sorted(other)
+        not is_replaced or is_common(one) or is_common(other)
     )
     if not is_slip or max(len(one), len(other)) < 7 or not (one + other).isascii():
         return False
-    return is_english_word(one) != is_english_word(other) and (is_common(one) or is_common(other))
+    return is_english_word(one) != is_english_word(other)
 
 
 def _are_two_words(one: str, other: str) -> bool:
