@@ -48,7 +48,7 @@ def trial(file, source, target, pattern):
     print(f"\n{source} overrules {target}: {kept} of {len(quotes)} kept; {dict(report.rejected)}")
     for row in map(json.loads, exported.getvalue().splitlines()):
         for item in row.get("evidence", ()):
-            print(f"  kept: {item['text'][:300]}")
+            print(f"  {'doubted' if item.get('flags') else 'kept'}: {item['text'][:300]}")
 
 
 if __name__ == "__main__":
