@@ -20,7 +20,7 @@ _OPINION = re.compile(
     r"(?:J\.|Judge), (?:dissenting|concurring)[^.\n]{0,60}|PER CURIAM))[.:]?$",
     re.MULTILINE,
 )
-_TERM = r"[\"“]([A-Z][^\"“”()]{1,50}?),?[\"”]"
+_TERM = r"[\"“'‘]([A-Z][^\"“”()]{1,50}?),?[\"”'’]"
 _DEFINED_AFTER = re.compile(rf"\((?:[a-z ,]{{0,40}}){_TERM}[^()]{{0,60}}\)")
 _DEFINED_BEFORE = re.compile(rf"{_TERM} (?:shall )?means? ([^;\n]{{3,140}})")
 _PHRASE_START = re.compile(r"\)[,;]? (?:and )?|\b(?:between|among) |\n\n|(?<=[a-z]{4}\. )")
@@ -81,10 +81,18 @@ def _outline(text: str) -> tuple[list[tuple[int, int, str]], dict[str, tuple[int
         before = text[max(0, found.start() - _LOOK_BACK) : found.start()]
         phrase = _flat(_PHRASE_START.split(before)[-1])
         if phrase:
-            terms.setdefault(_flat(found[1]), (found.start(), phrase[:_SHOWN]))
+            terms.setdefault(_flat(found[1]), (found.start(), _shortened(phrase)))
     for found in _DEFINED_BEFORE.finditer(text):
         terms.setdefault(_flat(found[1]), (found.start(), _flat(found[2])))
     return sorted(headings), terms
+
+
+def _shortened(phrase: str) -> str:
+    """A party's name begins a long phrase, and any other thing that is defined ends it."""
+    if len(phrase) <= _SHOWN:
+        return phrase
+    first, last = phrase[: _SHOWN // 2].rpartition(" ")[0], phrase[-_SHOWN // 2 :].partition(" ")[2]
+    return f"{first} … {last}"
 
 
 def _flat(text: str) -> str:

@@ -61,6 +61,7 @@ _LOCAL_NAME = re.compile(
 )
 _OWN_NAMES = ("the court", "court", "the agreement", "agreement", "the present case")
 _OFFICE = re.compile(r"^(?:(?:Chief|Associate|Circuit|District) )?(?:Justice|Judge) (?=[A-Z])")
+_CITED_AS = re.compile(r"(?<=[a-z.]), (?:\d+|_+) [A-Z]\w*\..*")
 _LINKED = re.compile(r"['’]s [a-z]| (?:of|in|for|against|between|with|to|by) ")
 _PARTIES = re.compile(r"\s+vs?\.?\s+", re.IGNORECASE)
 
@@ -100,8 +101,8 @@ def is_caption(name: str, caption: str) -> bool:
 
 
 def untitled(name: str) -> str:
-    """Return "Kagan" for "Justice Kagan". "Mr Dahl" stays, as he is not Ms Dahl."""
-    return _OFFICE.sub("", name)
+    """Return a judge without the office, or a case without its citation. "Mr Dahl" stays."""
+    return _CITED_AS.sub("", _OFFICE.sub("", name))
 
 
 @lru_cache(maxsize=4096)
