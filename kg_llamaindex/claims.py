@@ -15,6 +15,12 @@ MANUAL_SOURCE = "(manual)"
 When it is full, `(manual)#2` and further ones take over, so that a write stays small.
 """
 
+ADDED = f"{MANUAL_SOURCE}#added-"
+"""Begins the id of the document without text that holds one fact that a user added."""
+
+DENIED, DENIED_BY = "denied", "denied_by"
+"""The properties that make a claim a denial."""
+
 
 def is_manual(document: str) -> bool:
     """Tell whether a document holds facts that were written with no source."""
@@ -45,6 +51,7 @@ class Code(StrEnum):
     REVERSED = "REVERSED"
     WRONG_ACTOR = "WRONG_ACTOR"
     ALLEGED = "ALLEGED"
+    REJECTED_BY_USER = "REJECTED_BY_USER"
 
 
 class Data(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -133,7 +140,7 @@ class Source(Data, frozen=True):
     and `root` the folder that a relative one counts from. For a node that stands for a document,
     `parent` is the LlamaIndex document that it came from. `cut_from` says that a caller cut the
     chunks: it is the hash of the document that they were cut from. `verdicts` are by the keys of
-    the claims that a model has read.
+    the claims that a model has read. `pinned` gives the refs of names in a fact that a user added.
     """
 
     id: str
@@ -150,6 +157,24 @@ class Source(Data, frozen=True):
     root: str | None = None
     cut_from: str | None = None
     verdicts: dict[str, Verdict] = {}
+    pinned: dict[str, str] = {}
+
+
+class Period(Data, frozen=True):
+    """When a fact held. Its end is `inferred` if no one quote gives it.
+
+    With `ended`, it is over, but nothing says since when.
+    """
+
+    start: str | None = None
+    end: str | None = None
+    inferred: bool = False
+    ended: bool = False
+
+    @property
+    def is_open(self) -> bool:
+        """Whether nothing ends it."""
+        return not self.end and not self.ended
 
 
 class Evidence(Data, frozen=True):
@@ -175,6 +200,7 @@ class Evidence(Data, frozen=True):
     verified: float | None = None
     model: str | None = None
     confirmed: str | None = None
+    period: Period | None = None
 
     @property
     def status(self) -> Status:

@@ -7,6 +7,7 @@ import copy
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import nullcontext
+from datetime import date
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, BinaryIO, Self, cast
@@ -14,36 +15,41 @@ from typing import TYPE_CHECKING, Any, BinaryIO, Self, cast
 from msgspec.structs import replace
 
 from kg_llamaindex import results
-from kg_llamaindex.claims import Source, Verdict
-from kg_llamaindex.derivation import deciding, refiltering
+from kg_llamaindex.claims import ADDED, Source, Verdict
+from kg_llamaindex.derivation import deciding, refiltering, spreadsheet
 from kg_llamaindex.derivation.assessment import Assessment, assess
 from kg_llamaindex.derivation.curated import PENDING_REPLIES, Item
 from kg_llamaindex.derivation.deriver import Deriver
 from kg_llamaindex.derivation.embeddings import Vectors
+from kg_llamaindex.derivation.judging_facts import Word, judging
 from kg_llamaindex.derivation.refiltering import Difference, Rules, Schema
 from kg_llamaindex.derivation.replacement import Replacement
 from kg_llamaindex.derivation.rules.candidate import Rule
-from kg_llamaindex.derivation.upgrading import is_outdated, successor
+from kg_llamaindex.derivation.upgrading import is_outdated
 from kg_llamaindex.embedders import Embedders
 from kg_llamaindex.errors import InputError, ReadOnlyError, StoreError
 from kg_llamaindex.export.rows import Row, rows
 from kg_llamaindex.export.statistics import counts_of, statistics
+from kg_llamaindex.periods import checked_date
 from kg_llamaindex.query.checks import conflicts
 from kg_llamaindex.query.filters import Where
+from kg_llamaindex.query.good_law import good_law
 from kg_llamaindex.query.inventory import document_rows, documents_named
 from kg_llamaindex.query.searching import Searcher
 from kg_llamaindex.query.structure import Direction
+from kg_llamaindex.query.timeline import timeline
 from kg_llamaindex.query.walking import Walk
 from kg_llamaindex.query.why import why
 from kg_llamaindex.schema.graph_schema import GraphSchema
+from kg_llamaindex.schema.history import successor
 from kg_llamaindex.storage import records
 from kg_llamaindex.storage.contract import Backend, Reader, Writer
 from kg_llamaindex.storage.copying import copy_namespace, copy_over
 from kg_llamaindex.storage.elements import document_key
 from kg_llamaindex.storage.locations import DEFAULT_PATH, is_address, open_backend
 from kg_llamaindex.storage.lookup import parts_of
+from kg_llamaindex.storage.narrowing import Sieve, holding_at, narrowed, undoubted
 from kg_llamaindex.storage.records import Settings
-from kg_llamaindex.storage.undoubted import undoubted
 
 if TYPE_CHECKING:
     from llama_index.core.base.embeddings.base import BaseEmbedding
@@ -96,8 +102,15 @@ class StoredGraph:
 
     def without_doubted(self) -> "StoredGraph":
         """Return a view for reading, in which there is no doubted edge."""
+        return self._narrowed(undoubted)
+
+    def at(self, day: str | date | None) -> "StoredGraph":
+        """Return a view for reading, with the facts that held on a date and the undated ones."""
+        return self if day is None else self._narrowed(holding_at(checked_date(day)))
+
+    def _narrowed(self, sieve: Sieve) -> "StoredGraph":
         view = copy.copy(self)
-        view.backend = undoubted(self.backend)
+        view.backend = narrowed(self.backend, sieve)
         return view
 
     def exists(self) -> bool:
@@ -128,10 +141,11 @@ class StoredGraph:
         where: Where = None,
         entity_types: Collection[str] | None = None,
         relation_types: Collection[str] | None = None,
+        at: str | date | None = None,
     ) -> list[results.SearchResult]:
         """Return the passages that bear on a question. `where` is on document metadata."""
         searcher = Searcher(
-            self.backend, self.embedders, top_k, where, entity_types, relation_types
+            self.at(at).backend, self.embedders, top_k, where, entity_types, relation_types
         )
         return [found.result for found in searcher.find(question)]
 
@@ -143,10 +157,11 @@ class StoredGraph:
         direction: Direction = "both",
         depth: int = 1,
         limit: int = 100,
+        at: str | date | None = None,
     ) -> list[results.EdgeRow]:
         """Return the edges within `depth` steps, nearest first, each with its `distance`."""
         limits = relation_types, direction, depth, limit
-        found = self.backend.read(lambda reader: Walk(reader, *limits).around(entity))
+        found = self.at(at).backend.read(lambda reader: Walk(reader, *limits).around(entity))
         return cast(list[results.EdgeRow], found)
 
     def paths(
@@ -158,10 +173,13 @@ class StoredGraph:
         direction: Direction = "both",
         depth: int = 4,
         limit: int = 10,
+        at: str | date | None = None,
     ) -> list[list[results.EdgeRow]]:
         """Return paths of up to `depth` edges from one entity to another, shortest first."""
         limits = relation_types, direction, depth, limit
-        found = self.backend.read(lambda reader: Walk(reader, *limits).between(source, target))
+        found = self.at(at).backend.read(
+            lambda reader: Walk(reader, *limits).between(source, target)
+        )
         return cast(list[list[results.EdgeRow]], found)
 
     def why(self, name: str, other: str | None = None) -> results.Explanation:
@@ -169,12 +187,20 @@ class StoredGraph:
         names = [name] if other is None else [name, other]
         return cast(results.Explanation, self.backend.read(lambda reader: why(reader, names)))
 
+    def timeline(self, name: str) -> results.Timeline:
+        """Return an entity's `dated` facts in order, each with its quotes, and the `undated`."""
+        return cast(results.Timeline, self.backend.read(lambda reader: timeline(reader, name)))
+
+    def good_law(self, case: str) -> results.GoodLaw:
+        """Return what overrules or questions a case, directly or through those that it follows."""
+        return cast(results.GoodLaw, self.backend.read(lambda reader: good_law(reader, case)))
+
     def check(self) -> list[results.Conflict]:
-        """Return the conflicts with the schema's `one_value` and `acyclic`. Nothing is changed."""
+        """Return the disputes, and the conflicts with the schema's `one_value` and `acyclic`."""
         return cast(list[results.Conflict], self.backend.read(conflicts))
 
     def decisions(self) -> list[results.DecisionRow]:
-        """Return the merges and the pairs that are kept apart."""
+        """Return the merges, the pairs that are kept apart, and the user's word on facts."""
         return cast(list[results.DecisionRow], self.backend.read(deciding.decision_rows))
 
     def cypher(
@@ -267,6 +293,10 @@ class StoredGraph:
     def remove_documents(self, ids: Iterable[str]) -> list[str]:
         """Remove documents in one transaction, with their replies. Return the ids found."""
         listed, found = [ids] if isinstance(ids, str) else list(ids), list[str]()
+        if any(document.startswith(ADDED) for document in listed):
+            raise InputError(
+                "That holds a fact that was added by hand. Take it back with 'kg undo'."
+            )
         keys = {document_key(document): document for document in listed}
 
         def plan(reader: Reader) -> Replacement:
@@ -351,6 +381,67 @@ class StoredGraph:
     def never_merge(self, name: str, other: str) -> None:
         """Keep two names apart, even where a document makes one an alias of the other."""
         self.decide(lambda reader: deciding.parting(reader, name, other))
+
+    def accept(
+        self,
+        source: str,
+        relation: str,
+        target: str,
+        *,
+        note: str = "",
+        properties: Mapping[str, Any] | None = None,
+        as_type: str | None = None,
+        reverse: bool = False,
+    ) -> None:
+        """Confirm an edge or revive a rejected claim, if need be as another type or reversed.
+
+        `properties` pick one of several events between the two.
+        """
+        self._judge(Word("accept", source, relation, target, note, properties, as_type, reverse))
+
+    def reject(
+        self,
+        source: str,
+        relation: str,
+        target: str,
+        *,
+        note: str = "",
+        properties: Mapping[str, Any] | None = None,
+    ) -> None:
+        """Take a fact out of the graph, whichever documents state it, now or later."""
+        self._judge(Word("reject", source, relation, target, note, properties))
+
+    def add(
+        self,
+        source: str,
+        relation: str,
+        target: str,
+        *,
+        note: str = "",
+        properties: Mapping[str, Any] | None = None,
+    ) -> None:
+        """Add a fact that is marked as the user's. A new entity is written as `Ada (PERSON)`."""
+        self._judge(Word("add", source, relation, target, note, properties))
+
+    def undo(
+        self,
+        source: str,
+        relation: str,
+        target: str,
+        *,
+        properties: Mapping[str, Any] | None = None,
+    ) -> None:
+        """Take back an `accept`, `reject` or `add`, named as it was then."""
+        self._judge(Word("undo", source, relation, target, "", properties))
+
+    def read_verdicts(self, path: str | Path) -> int:
+        """Apply an exported CSV file's `verdict` column, whole or not at all. Return how many."""
+        filled = spreadsheet.filled_rows(Path(path))
+        self.decide(lambda reader: spreadsheet.edits_for(reader, filled))
+        return len(filled)
+
+    def _judge(self, word: Word) -> None:
+        self.decide(lambda reader: judging(reader, word))
 
     def set_decisions(self, decisions: Iterable[Mapping[str, Any]]) -> None:
         """Replace all decisions with these, as `decisions` of any graph returned them."""

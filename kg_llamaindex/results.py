@@ -15,6 +15,18 @@ class Reason(TypedDict):
     reason: str
 
 
+PeriodRow = TypedDict(
+    "PeriodRow",
+    {
+        "from": str | None,
+        "to": str | None,
+        "inferred": NotRequired[bool],
+        "ended": NotRequired[bool],
+    },
+)
+"""Each bound is a year, a month or a day."""
+
+
 class EvidenceRow(TypedDict):
     """Where a document states an edge: `document_text[start:end] == text`."""
 
@@ -32,6 +44,8 @@ class EvidenceRow(TypedDict):
     flags: NotRequired[list[Reason]]
     verified: NotRequired[float]
     confirmed: NotRequired[str]
+    period: NotRequired[PeriodRow]
+    by: NotRequired[str | None]
     model: NotRequired[str | None]
 
 
@@ -50,7 +64,41 @@ class EdgeRow(TypedDict):
     occurrences: int
     sources: int
     evidence: list[EvidenceRow]
+    periods: list[PeriodRow]
+    disputed: bool
+    denials: list[EvidenceRow]
+    disagreements: dict[str, list[Any]]
     distance: NotRequired[int]
+
+
+class Moment(TypedDict):
+    """One period or event of an edge, which holds only the evidence for that."""
+
+    period: PeriodRow
+    edge: EdgeRow
+
+
+class Timeline(TypedDict):
+    """An entity's facts in the order of time."""
+
+    dated: list[Moment]
+    undated: list[EdgeRow]
+
+
+class Treatment(TypedDict):
+    """An edge that weakens a case, and the edges by which the case in question rests on that."""
+
+    edge: EdgeRow
+    through: list[EdgeRow]
+
+
+class GoodLaw(TypedDict):
+    """What the corpus holds against a case. It may be incomplete, as `caveat` says."""
+
+    case: str
+    standing: Literal["overruled", "questioned", "undermined", "nothing against it"]
+    treatments: list[Treatment]
+    caveat: str
 
 
 class RejectedRow(Reason):
@@ -137,6 +185,8 @@ class FactRow(TypedDict):
     text: str
     status: Status
     status_reason: str | None
+    periods: list[PeriodRow]
+    disputed: bool
 
 
 class Link(TypedDict):

@@ -56,6 +56,7 @@ relations:
     source: [PERSON]
     target: [ORGANIZATION]
     template: "{source} works for {target}"
+    properties: {role: The title or post}
     cues: [work, employ, employee, join, hire, fire, position, manager, engineer, scientist,
            researcher, officer, professor, staff]
     hints: [at, of, s, from, with, serve, job, career, teach, recruit, appoint, payroll, retire,
@@ -68,6 +69,7 @@ relations:
     source: [PERSON]
     target: [ORGANIZATION, LOCATION]
     template: "{source} leads {target}"
+    properties: {role: The title or post}
     cues: [lead, leader, head, chief, CEO, president, chair, chairman, director, run, mayor,
            govern, minister]
     hints: [helm, manage, boss, in charge, captain, coach, command, preside, principal, rector,
@@ -80,6 +82,7 @@ relations:
     source: [PERSON, ORGANIZATION, LOCATION]
     target: [ORGANIZATION]
     template: "{source} is a member of {target}"
+    properties: {role: The title or post}
     cues: [member, belong, one of, play for, sit on]
     hints: [join, membership, elect, admit, fellow, serve, seat, board, sign, play, of, accede,
             accession, induct, expel, leave, quit, represent, captain, player, singer, guitarist,
@@ -121,6 +124,7 @@ relations:
     source: [PERSON]
     target: [PERSON]
     template: "{source} is a relative of {target}"
+    properties: {kinship: "Such as spouses, or father and son"}
     cues: [marry, wife, husband, spouse, son, daughter, father, mother, brother, sister, parent,
            child]
     hints: [cousin, uncle, aunt, nephew, niece, grandson, granddaughter, grandfather, grandmother,
@@ -161,6 +165,8 @@ relations:
     source: [PERSON, ORGANIZATION]
     target: [ORGANIZATION, PRODUCT, LOCATION, WORK, TECHNOLOGY]
     template: "{source} owns {target}"
+    properties:
+      share: {description: Per cent held, type: number}
     cues: [own, owner, parent, stake]
     hints: [s, hold, ownership, control, buy, acquire, purchase, inherit, proprietor, shareholder,
             share, possess, holding, portfolio, landlord, sell, its]
@@ -170,6 +176,9 @@ relations:
     source: [PERSON, ORGANIZATION]
     target: [ORGANIZATION, PRODUCT, TECHNOLOGY]
     template: "{source} acquired {target}"
+    properties:
+      amount: {description: The price, type: money}
+      date: {type: date}
     cues: [acquire, acquisition, buy, purchase, take over, takeover, sell to]
     hints: [buyout, snap up, absorb, swallow, pay for, take control, merge, buyer, owner, deal for,
             pick up, add]
@@ -180,6 +189,10 @@ relations:
     source: [PERSON, ORGANIZATION]
     target: [ORGANIZATION, PRODUCT, TECHNOLOGY, EVENT]
     template: "{source} invested in {target}"
+    properties:
+      amount: {description: How much, type: money}
+      date: {type: date}
+    distinct_by: [amount, date]
     cues: [invest, investor, fund, finance, back, raise]
     hints: [stake, round, put into, pour, inject, commit, backer, shareholder, capital, seed,
             bankroll, cheque, check, share, money, bet on]
@@ -205,13 +218,49 @@ relations:
   SUPPLIES:
     description: Sells goods or services to it
     source: [ORGANIZATION]
-    target: [ORGANIZATION]
+    target: [ORGANIZATION, PERSON]
     template: "{source} supplies {target}"
+    properties: {goods: What is supplied}
     cues: [supply, supplier, customer, client, deliver, provide]
     hints: [sell to, ship, vendor, contract, make for, build for, produce for, manufacture for,
             provider, furnish, equip, serve]
     reverse_cues: [buy from, source from, purchase from, order from, get from, obtain from,
                    customer, client, rely on]
+  CUSTOMER_OF:
+    description: Buys goods or services from it
+    source: [ORGANIZATION, PERSON]
+    target: [ORGANIZATION]
+    template: "{source} is a customer of {target}"
+    properties: {goods: What is supplied}
+    cues: [buy from, order from]
+    hints: [customer, client, purchase from, source from, subscribe, hire, contract]
+    inverse_of: SUPPLIES
+  PAID:
+    description: Made a payment, loan or gift to it. List each one
+    source: [PERSON, ORGANIZATION]
+    target: [PERSON, ORGANIZATION]
+    template: "{source} paid {target}"
+    properties:
+      amount: {type: money}
+      date: {type: date}
+    distinct_by: [amount, date]
+    cues: [pay, payment, lend, loan, donate]
+    hints: [transfer, wire, send, give, grant, settle, fine, lent, amount, fee, compensate]
+    reverse_cues: [receive from, borrow from]
+  ADVISES:
+    description: Is its adviser, auditor or lawyer
+    source: [PERSON, ORGANIZATION]
+    target: [PERSON, ORGANIZATION]
+    template: "{source} advises {target}"
+    cues: [advise, adviser, advisor, audit, auditor]
+    hints: [counsel, represent, consult, consultant, lawyer, act for]
+  SUED:
+    description: Brought a case against it
+    source: [PERSON, ORGANIZATION]
+    target: [PERSON, ORGANIZATION]
+    template: "{source} sued {target}"
+    cues: [sue, lawsuit]
+    hints: [suit, against, court, charge, prosecute, complaint, action]
   CREATED:
     description: Invented, developed, wrote or makes it
     source: [PERSON, ORGANIZATION]

@@ -18,14 +18,44 @@ entities:
     properties:
       explanation: {description: Why no other type fits, required: true}
 
+free_relations: true
+relations:
+  PAID:
+    description: Who paid, to who was paid, not their accounts. List each payment that was made
+    template: "{source} paid {target}"
+    properties:
+      amount: {type: money}
+      date: {type: date}
+      reference: The number of the invoice or transfer
+    distinct_by: [amount, date]
+    identified_by: reference
+  HOLDS_ROLE:
+    description: Has or had a post in the organization. List each post
+    template: "{source} has a post at {target}"
+    properties: {role: The title in its usual short form}
+    distinct_by: role
+  OWNS:
+    description: Owns or owned it
+    properties:
+      share: {description: Per cent held, type: number}
+  WORKS_WITH: {description: Does or did business with it, symmetric: true}
+  MET:
+    template: "{source} met {target}"
+    properties: {date: {type: date}, place: Where}
+    distinct_by: date
+    symmetric: true
+  RELATIVE_OF:
+    properties: {kinship: "Such as spouses, or father and son"}
+    symmetric: true
+
 entity_properties:
   brief_description: {description: What it is, max_length: 200}
   detailed_description: {description: All that the text says of it, max_length: 2000}
-  confidence: {description: "From 0 to 100", type: number}
+  confidence: {description: "How sure the text makes it, from 0 to 100", type: number, judged: true}
 free_properties: true
 
 relation_properties:
-  label: {description: The relation in plain words, max_length: 200}
+  label: {description: The relation in plain words, max_length: 200, judged: true}
   time_span: {description: "When it held, such as a quarter", max_length: 200}
   strength:
     description: How strong the tie is, from 0 to 100
@@ -33,6 +63,7 @@ relation_properties:
     minimum: 0
     maximum: 100
     default: 50
+    judged: true
 
 max_quote_length: 500
 

@@ -9,7 +9,7 @@ instructions: >-
 
 entities:
   CASE_CITATION:
-    description: A court case, by its name or citation
+    description: A court case, by its name or citation. Always list the case at hand
     synonyms: [case, court case, citation, lawsuit, precedent]
     identified_by: citation
   STATUTE:
@@ -198,6 +198,22 @@ relations:
     template: "{source} remands the case to {target}"
     cues: [remand, send back, remit]
     examples: ["We remand to the District Court."]
+  AFFIRMS:
+    description: Upholds the judgment of the lower court or case
+    category: procedural
+    source: [COURT, CASE_CITATION, JUDICIAL_OPINION, PANEL]
+    target: [CASE_CITATION, JUDICIAL_OPINION, COURT]
+    template: "{source} affirms {target}"
+    cues: [affirm, uphold, upheld]
+    examples: ["The judgment of the Court of Appeals is affirmed."]
+  VACATES:
+    description: Vacates or reverses the judgment of the lower court or case, on appeal
+    category: procedural
+    source: [COURT, CASE_CITATION, JUDICIAL_OPINION, PANEL]
+    target: [CASE_CITATION, JUDICIAL_OPINION, COURT]
+    template: "{source} vacates {target}"
+    cues: [vacate, reverse, set aside, quash]
+    examples: ["12 F.3d 34, vacated and remanded."]
   CONSOLIDATES_WITH:
     description: The cases are heard as one
     category: procedural
@@ -268,11 +284,16 @@ relations:
     examples: ["This Agreement is between Pell and Orr."]
     symmetric: true
   OBLIGATED_TO:
-    description: Who owes, to who is owed
+    description: Who owes, to who is owed. List each obligation
     category: contractual
     source: [PARTY, ORGANIZATION]
     target: [PARTY, ORGANIZATION]
     template: "{source} has an obligation to {target}"
+    properties:
+      duty: What is owed, in a few words that tell it from the other duties
+      amount: {type: money}
+      deadline: When it is due, as the text puts it
+    distinct_by: duty
     cues: [shall, must, will, agree to, owe, obligate, obligation, require, undertake, liable,
            covenant]
     hints: [pay, indemnify, reimburse, commit, responsible, promise, duty, grant]
@@ -304,6 +325,15 @@ relations:
            deliver, write]
     implied: true
     examples: ["The Ninth Circuit decided Pell."]
+  HAS_OPINION:
+    description: The case, to each majority, concurring or dissenting opinion in it. Always list it
+    category: judicial
+    source: [CASE_CITATION]
+    target: [JUDICIAL_OPINION]
+    template: "{target} is an opinion in {source}"
+    cues: [opinion, dissent, concur, per curiam]
+    implied: true
+    examples: ["Vance, J., filed a dissenting opinion."]
   AUTHORED_BY:
     description: The judge who wrote it
     category: judicial
@@ -390,7 +420,8 @@ rules:
   - negation:
       unsure: flag
       skip: &unhedged [CITES_CASE, CITES_STATUTE, INTERPRETS_STATUTE, REFERENCES_DOCUMENT,
-                       DISTINGUISHES_CASE, QUESTIONS_CASE, DECIDED_BY, OBLIGATED_TO, BENEFITS]
+                       DISTINGUISHES_CASE, QUESTIONS_CASE, DECIDED_BY, OBLIGATED_TO, BENEFITS,
+                       HAS_OPINION]
   - roles: flag
   - hedges: {action: flag, skip: *unhedged}
   - required_properties

@@ -28,7 +28,7 @@ def search(options: Namespace) -> int:
             if options.json:
                 terminal.emit({"question": question, "results": results})
             elif not is_blank:
-                _show(results)
+                _show(results, bool(options.at))
     return DONE
 
 
@@ -82,7 +82,7 @@ def _limits(options: Namespace, top_k: str, where: str) -> dict[str, Any]:
     return {name: value for name, value in chosen.items() if value}
 
 
-def _show(results: list[SearchResult]) -> None:
+def _show(results: list[SearchResult], is_dated: bool) -> None:
     if not results:
         terminal.note("Nothing matches.")
     for number, result in enumerate(results, 1):
@@ -90,7 +90,7 @@ def _show(results: list[SearchResult]) -> None:
         terminal.say(f"{number}. {terminal.place(result)}  ({result['score']:.2f})", "bold")
         terminal.say(f"   {text[:_PREVIEW]}{'…' if len(text) > _PREVIEW else ''}")
         facts = dict.fromkeys(
-            f"{terminal.claim(f)}{terminal.status(f)} {f['status_reason'] or ''}"
+            f"{terminal.claim(f)}{terminal.status(f, is_dated)} {f['status_reason'] or ''}"
             for f in result["facts"]
         )
         for fact in list(facts)[:_FACTS]:

@@ -3,17 +3,17 @@
 import os
 import sys
 from argparse import Namespace
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, redirect_stdout
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import redirect_stdout
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from msgspec import to_builtins
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-from kg_llamaindex.claims import Failure
+from kg_llamaindex.claims import ADDED, Failure
 from kg_llamaindex.cli import summary, terminal
+from kg_llamaindex.cli.bars import bars
 from kg_llamaindex.cli.main import COULD_NOT_RUN, DONE, PARTLY_FAILED
 from kg_llamaindex.cli.opening import has_store, open_graph, open_index, where
 from kg_llamaindex.documents.files import (
@@ -24,12 +24,14 @@ from kg_llamaindex.documents.files import (
     read_records,
 )
 from kg_llamaindex.errors import InputError
-from kg_llamaindex.ingestion.report import Event, Report
+from kg_llamaindex.ingestion.report import Report
 from kg_llamaindex.results import DocumentRow
 
 if TYPE_CHECKING:
     from kg_llamaindex.llamaindex.index import EvidenceGraphIndex
     from kg_llamaindex.review.verifying import Verification
+
+T = TypeVar("T")
 
 
 def build(options: Namespace) -> int:
@@ -56,19 +58,22 @@ def build(options: Namespace) -> int:
             terminal.note("What --verify costs depends on the replies, and is left out.")
         with open_index(options, create=True, known_entities=known) as index:
             return summary.show_estimate(
-                index.estimate(chain(unread, read_files(files, root=root)), **run), options.json
+                index.estimate(
+                    chain(unread, _described(read_files(files, root=root), options)), **run
+                ),
+                options.json,
             )
     given = {document_id(file, root) for file in files}
     if not _may_rebuild(options, lambda: given):
         return COULD_NOT_RUN
     with (
         redirect_stdout(sys.stderr),  # Ray prints the news of a lost worker.
-        _bars(len(files)) as listener,
+        bars(len(files)) as listener,
         open_index(
             options, create=True, known_entities=known, on_event=listener, ray=options.ray
         ) as index,
     ):
-        documents = chain(unread, index.read_files(files, root=root))
+        documents = chain(unread, _described(index.read_files(files, root=root), options))
         budget = {"max_tokens": options.max_tokens, "max_cost": options.max_cost}
         report = index.insert_documents(documents, **run, **budget)
         verified = (
@@ -81,6 +86,15 @@ def build(options: Namespace) -> int:
     status = summary.show_report(report, as_json=False)
     summary.show_verification(verified)
     return status if verified.ok else PARTLY_FAILED
+
+
+def _described(documents: Iterable[T], options: Namespace) -> Iterator[T]:
+    """Give each document the metadata from the command line."""
+    for document in documents:
+        if options.metadata and isinstance(metadata := getattr(document, "metadata", None), dict):
+            folder = Path(options.root or "", metadata["file_path"]).resolve().parent.name
+            metadata |= {key: value.replace("{folder}", folder) for key, value in options.metadata}
+        yield document
 
 
 def _verified(index: "EvidenceGraphIndex", report: Report, options: Namespace) -> "Verification":
@@ -103,7 +117,7 @@ def import_(options: Namespace) -> int:
         raise InputError(f"There is no file {file}. Check the path.")
     if not _may_rebuild(options, lambda: _ids_in(file)):
         return COULD_NOT_RUN
-    with _bars(None) as listener, open_index(options, create=True, on_event=listener) as index:
+    with bars(None) as listener, open_index(options, create=True, on_event=listener) as index:
         report = index.import_records(file, rebuild=options.rebuild)
     return summary.show_report(report, options.json)
 
@@ -152,7 +166,9 @@ def _may_rebuild(options: Namespace, given: Callable[[], set[str]]) -> bool:
     falling = [
         row["id"]
         for row in stored
-        if row["id"] not in staying and (row["is_imported"] or row["origin"] not in staying)
+        if row["id"] not in staying
+        and not row["id"].startswith(ADDED)
+        and (row["is_imported"] or row["origin"] not in staying)
     ]
     question = f"--rebuild replaces the whole namespace. Remove these {len(falling):,} documents?"
     return summary.may_remove(falling, question, is_sure=options.yes)
@@ -164,29 +180,3 @@ def _ids_in(file: Path) -> set[str]:
     items = (placed[1] for placed in read_records(file) if not isinstance(placed, Failure))
     pairs = (pair for item in items if isinstance(item, dict) for pair in item.items())
     return {str(value) for key, value in pairs if key.strip().lower() == "id"}
-
-
-@contextmanager
-def _bars(files: int | None) -> Iterator[Callable[[Event], None]]:
-    columns = (
-        TextColumn("{task.description}"),
-        BarColumn(),
-        MofNCompleteColumn(),
-        TimeElapsedColumn(),
-        TextColumn("{task.fields[why]}", style="yellow", markup=False),
-    )
-    is_shown = terminal.err.is_terminal
-    with Progress(*columns, console=terminal.err, transient=True, disable=not is_shown) as bars:
-        documents = bars.add_task("Documents", total=files, why="")
-        chunks = bars.add_task("Chunks", visible=False, why="")
-
-        def draw(event: Event) -> None:
-            # One file may hold many documents.
-            total = files if files and event.documents_done <= files else None
-            why = terminal.one_line(event.reason or "")[:70] if event.kind == "waiting" else ""
-            bars.update(documents, completed=event.documents_done, total=total, why=why)
-            bars.update(
-                chunks, completed=event.chunks_done, total=event.chunks, visible=event.chunks > 0
-            )
-
-        yield draw

@@ -1,4 +1,4 @@
-"""kg neighbours, path and cypher."""
+"""kg neighbours, path, timeline, good-law and cypher."""
 
 from argparse import Namespace
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 from kg_llamaindex.cli import terminal
 from kg_llamaindex.cli.main import DONE
 from kg_llamaindex.cli.opening import open_graph, open_index
+from kg_llamaindex.export.rows import period_words
 
 
 def neighbours(options: Namespace) -> int:
@@ -16,7 +17,7 @@ def neighbours(options: Namespace) -> int:
         terminal.emit({"edges": edges})
         return DONE
     for edge in edges:
-        terminal.show_edge(edge, quotes=1)
+        terminal.show_edge(edge, quotes=1, says_undated=bool(options.at))
     if not edges:
         terminal.note("It has no such edges. 'kg why' shows what was rejected.")
     return DONE
@@ -32,9 +33,41 @@ def path(options: Namespace) -> int:
     for number, edges in enumerate(paths, 1):
         terminal.say(f"Path {number}:", "cyan")
         for edge in edges:
-            terminal.show_edge(edge, quotes=1)
+            terminal.show_edge(edge, quotes=1, says_undated=bool(options.at))
     if not paths:
         terminal.note(f"There is no such path within a depth of {options.depth}.")
+    return DONE
+
+
+def timeline(options: Namespace) -> int:
+    """Print an entity's dated facts in order."""
+    with open_graph(options) as graph:
+        found = graph.timeline(options.name)
+    if options.json:
+        terminal.emit(found)
+        return DONE
+    for moment in found["dated"]:
+        period = moment["period"]
+        is_event = period["from"] and period["from"] == period["to"]
+        terminal.say(str(period["from"]) if is_event else period_words(period), "cyan")
+        terminal.show_edge({**moment["edge"], "periods": []}, quotes=2)
+    terminal.note(f"Undated facts: {len(found['undated']):,}. 'kg neighbours' shows them.")
+    return DONE
+
+
+def good_law(options: Namespace) -> int:
+    """Print what overrules or questions a case."""
+    with open_graph(options) as graph:
+        found = graph.good_law(options.name)
+    if options.json:
+        terminal.emit(found)
+        return DONE
+    terminal.say(f"{terminal.one_line(found['case'])}: {found['standing']}", "cyan")
+    for treatment in found["treatments"]:
+        terminal.say()
+        for edge in (*treatment["through"], treatment["edge"]):
+            terminal.show_edge(edge, quotes=1)
+    terminal.say(f"\n{found['caveat']}", "yellow")
     return DONE
 
 

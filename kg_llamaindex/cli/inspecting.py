@@ -9,7 +9,8 @@ from kg_llamaindex.cli.opening import open_graph
 _TYPES_SHOWN = 15
 _QUOTES_SHOWN = 5
 _FAULTS = {
-    "one_value": "{type} has more than one value:",
+    "one_value": "{type} has more than one value at a time:",
+    "dispute": "The sources disagree:",
     "acyclic": "{type} runs in a cycle:",
     "never_merge": "{names[0]} and {names[1]} are one through a third name. Part that one too.",
 }
@@ -65,5 +66,5 @@ def check(options: Namespace) -> int:
     if conflicts or any(relation.one_value or relation.acyclic for relation in relations):
         terminal.note(f"Conflicts: {len(conflicts):,}. Nothing was changed.")
     else:
-        terminal.note("Nothing to check: no relation in the schema is one_value or acyclic.")
+        terminal.note("No fact is disputed, and no relation in the schema is one_value or acyclic.")
     return DONE

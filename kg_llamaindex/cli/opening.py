@@ -48,6 +48,7 @@ def open_graph(options: Namespace, *, may_be_empty: bool = False) -> StoredGraph
             f"The namespace {graph.namespace!r} of {graph.location} holds nothing. "
             "Run 'kg build' first, or give another --namespace."
         )
+    graph = graph.at(getattr(options, "at", None))
     return graph.without_doubted() if getattr(options, "no_doubted", False) else graph
 
 

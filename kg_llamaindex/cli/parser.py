@@ -17,7 +17,20 @@ from kg_llamaindex.cli.option_values import (
 Parser = argparse.ArgumentParser
 AddCommand = Callable[[str, str, str], Parser]
 
-_READ_EDGES = ("search", "ask", "neighbours", "path", "why", "check", "view", "export", "mcp")
+_READ_EDGES = (
+    "search",
+    "ask",
+    "neighbours",
+    "path",
+    "why",
+    "check",
+    "view",
+    "export",
+    "mcp",
+    "timeline",
+    "good-law",
+)
+_AT_A_DATE = ("search", "ask", "neighbours", "path")
 
 
 def build_parser() -> Parser:
@@ -43,11 +56,16 @@ def build_parser() -> Parser:
             command.add_argument(
                 "--no-doubted", action="store_true", help="leave out doubted edges"
             )
+        if name in _AT_A_DATE:
+            command.add_argument(
+                "--at", metavar="DATE", help="facts that held then, and undated ones"
+            )
         return command
 
     _writing(add)
     _maintaining(add)
     _resolving(add)
+    _judging(add)
     _asking(add)
     _exploring(add)
     _inspecting(add)
@@ -79,6 +97,13 @@ def _writing(add: AddCommand) -> None:
     adopt.add_argument("--embed", metavar="SPEC", help="the model that made its vectors")
     _extraction(build)
     build.add_argument("--context", metavar="TEXT", help="background for every prompt")
+    build.add_argument(
+        "--metadata",
+        type=pair,
+        action="append",
+        metavar="KEY=VALUE",
+        help="for each document; {folder} is its folder's name",
+    )
     build.add_argument("--entities", metavar="FILE.jsonl", help="find relations among these only")
     build.add_argument("--fallback-llm", metavar="SPEC", help="for chunks that --llm fails on")
     build.add_argument(
@@ -125,7 +150,7 @@ def _resolving(add: AddCommand) -> None:
         command = add(name, "resolving:decide", summary)
         command.add_argument("name", metavar="NAME")
         command.add_argument("other", metavar="OTHER", nargs="?" if name == "unmerge" else None)
-    decisions = add("decisions", "resolving:decisions", "List the merges and the pairs kept apart.")
+    decisions = add("decisions", "resolving:decisions", "List the decisions about names and facts.")
     decisions.add_argument(
         "--set", metavar="FILE.jsonl", help="replace them with what --json printed"
     )
@@ -139,6 +164,7 @@ def _resolving(add: AddCommand) -> None:
     )
     curate.add_argument("--max-tokens", type=positive, metavar="N", help="stop at this many")
     _llm(curate)
+    curate.add_argument("--fallback-llm", metavar="SPEC", help="for what --llm fails on")
     verify = add("verify", "resolving:verify", "Have a model confirm or reject doubted claims.")
     verify.add_argument("--all", action="store_true", help="read every claim that was kept")
     verify.add_argument("--dry-run", action="store_true", help="estimate the cost and do nothing")
@@ -146,6 +172,29 @@ def _resolving(add: AddCommand) -> None:
     _llm(verify)
     for command in (resolve, curate, verify):
         _workers(command)
+
+
+def _judging(add: AddCommand) -> None:
+    for name, summary in (
+        ("accept", "Confirm an edge, or revive a rejected claim."),
+        ("reject", "Take a fact out of the graph for good."),
+        ("add", "Add a fact of your own. Write a new entity as 'Ada Lund (PERSON)'."),
+        ("undo", "Take back an accept, a reject or an add."),
+    ):
+        command = add(name, "judging:judge", summary)
+        for part in ("source", "type", "target"):
+            command.add_argument(part, metavar=part.upper())
+        use = "of the fact, such as valid_from" if name == "add" else "picks one of several events"
+        command.add_argument(
+            "--property", type=pair, action="append", metavar="KEY=VALUE", help=use
+        )
+        if name != "undo":
+            command.add_argument("--note", metavar="TEXT", help="why")
+        if name == "accept":
+            command.add_argument("--as", dest="as_type", metavar="TYPE", help="the right relation")
+            command.add_argument("--reverse", action="store_true", help="it runs the other way")
+    review = add("review", "judging:review", "Apply the verdict column of an exported CSV file.")
+    review.add_argument("file", metavar="FILE.csv")
 
 
 def _asking(add: AddCommand) -> None:
@@ -180,6 +229,10 @@ def _exploring(add: AddCommand) -> None:
             command.add_argument(
                 flag, type=positive, default=default, metavar="N", help=f"default: {default}"
             )
+    timeline = add("timeline", "exploring:timeline", "List an entity's dated facts in order.")
+    timeline.add_argument("name", metavar="NAME")
+    good_law = add("good-law", "exploring:good_law", "Show what the corpus holds against a case.")
+    good_law.add_argument("name", metavar="CASE")
     cypher = add("cypher", "exploring:cypher", "Run read-only Cypher on a Neo4j namespace.")
     cypher.add_argument("query", metavar="QUERY")
     cypher.add_argument("--ask", action="store_true", help="QUERY is a question for a model")
@@ -195,7 +248,7 @@ def _inspecting(add: AddCommand) -> None:
     why = add("why", "inspecting:why", "Show the evidence for edges, and why others are missing.")
     why.add_argument("name", metavar="NAME")
     why.add_argument("other", metavar="OTHER", nargs="?")
-    add("check", "inspecting:check", "Find conflicts with the schema's one_value and acyclic.")
+    add("check", "inspecting:check", "Find disputes, and breaches of one_value and acyclic.")
     doctor = add("doctor", "doctor:doctor", "Check the store, the schema and the models.")
     doctor.add_argument("--schema", metavar="NAME|FILE", help="default: the store's, or general")
     _llm(doctor)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from kg_llamaindex.cli import summary, terminal
+from kg_llamaindex.cli.bars import bars
 from kg_llamaindex.cli.main import DONE, PARTLY_FAILED
 from kg_llamaindex.cli.opening import open_graph, open_index
 from kg_llamaindex.documents.files import checked_records
@@ -38,14 +39,8 @@ def resolve(options: Namespace) -> int:
 
 def decide(options: Namespace) -> int:
     """Merge, unmerge or keep apart."""
-    with open_graph(options) as graph:
-        before = summary.size(graph.counts())
+    with open_graph(options) as graph, summary.showing_change(graph, options.json):
         getattr(graph, options.command.replace("-", "_"))(options.name, options.other)
-        counts = summary.size(graph.counts())
-    if options.json:
-        terminal.emit(counts)
-    changes = (f"{count:,} {name} ({count - before[name]:+,})" for name, count in counts.items())
-    terminal.note(f"The graph has {' and '.join(changes)}.")
     return DONE
 
 
@@ -60,8 +55,18 @@ def decisions(options: Namespace) -> int:
         for row in rows:
             terminal.emit(row)
     elif rows:
-        cells = ([row["kind"], *row["names"], row["by"], row["reason"]] for row in rows)
-        terminal.table(["decision", "name", "other", "by", "reason"], cells)
+        cells = (
+            [
+                row["kind"],
+                row["names"][0],
+                _relation(row),
+                row["names"][1],
+                row["by"],
+                row["reason"],
+            ]
+            for row in rows
+        )
+        terminal.table(["decision", "name", "relation", "other", "by", "reason"], cells)
     else:
         terminal.note("There are no decisions.")
     return DONE
@@ -69,7 +74,7 @@ def decisions(options: Namespace) -> int:
 
 def curate(options: Namespace) -> int:
     """Have a model read the evidence, and say what came of it."""
-    with open_index(options) as index:
+    with bars(None, "Entities") as listener, open_index(options, on_event=listener) as index:
         report = index.curate(min_chunks=options.min_chunks, max_tokens=options.max_tokens)
     if options.json:
         terminal.emit(report.to_dict())
@@ -107,6 +112,13 @@ def verify(options: Namespace) -> int:
         terminal.show_rejection(item)
     summary.show_verification(result)
     return DONE if result.ok else PARTLY_FAILED
+
+
+def _relation(row: Mapping[str, Any]) -> str:
+    changes = [f"as {row['becomes']}"] if row.get("becomes") else []
+    changes += ["reversed"] * row.get("turned", False)
+    values = (f"{key}={value}" for key, value in row.get("values", {}).items())
+    return " ".join([row.get("type", ""), *values, *changes])
 
 
 def _show_pair(sign: str, pair: Mapping[str, Any], style: str) -> None:

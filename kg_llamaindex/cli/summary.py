@@ -1,11 +1,13 @@
 """The closing summary of a run, and of a dry run."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from kg_llamaindex.cli import terminal
 from kg_llamaindex.cli.main import DONE, PARTLY_FAILED
+from kg_llamaindex.graph import StoredGraph
 from kg_llamaindex.ingestion.report import Estimate, Report, away_note
 from kg_llamaindex.providers.usage import Usage
 from kg_llamaindex.results import Counts
@@ -103,6 +105,18 @@ def show_verification(result: "Verification") -> None:
     show_list("Failed", result.failures, "red")
     if result.stopped:
         terminal.note(f"Stopped: {result.stopped}", "yellow")
+
+
+@contextmanager
+def showing_change(graph: StoredGraph, as_json: bool) -> Iterator[None]:
+    """Say how the graph's size changes meanwhile."""
+    before = size(graph.counts())
+    yield
+    counts = size(graph.counts())
+    if as_json:
+        terminal.emit(counts)
+    changes = (f"{count:,} {name} ({count - before[name]:+,})" for name, count in counts.items())
+    terminal.note(f"The graph has {' and '.join(changes)}.")
 
 
 def show_usage(usage: Usage) -> None:

@@ -13,9 +13,12 @@ from rich.table import Table
 from rich.text import Text
 
 from kg_llamaindex.errors import InputError
-from kg_llamaindex.export.rows import json_line
+from kg_llamaindex.export.rows import json_line, period_words
 
 _CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+_SHOWN_ELSEWHERE = ("valid_from", "valid_to", "cue", "category")
+_DISPUTED_QUOTES = 5
 
 out = Console(markup=False, emoji=False, highlight=False)
 err = Console(markup=False, emoji=False, highlight=False, stderr=True)
@@ -89,27 +92,52 @@ def claim(item: Mapping[str, Any]) -> str:
     return one_line(whole.format(**item))
 
 
-def status(edge: Mapping[str, Any]) -> str:
-    """Mark an edge that is more or less than stated."""
-    return "" if edge["status"] == "stated" else f"  [{edge['status']}]"
+def status(edge: Mapping[str, Any], says_undated: bool = False) -> str:
+    """Give an edge's periods, and mark it if it is more or less than stated."""
+    marks = list(map(period_words, edge["periods"]))
+    marks += ["undated"] * (says_undated and not marks and "date" not in edge.get("properties", ()))
+    marks += [edge["status"]] * (edge["status"] != "stated") + ["disputed"] * edge["disputed"]
+    return f"  [{'; '.join(marks)}]" if marks else ""
 
 
-def show_edge(edge: Mapping[str, Any], quotes: int) -> None:
-    """Write an edge with its best quotes."""
+def show_edge(edge: Mapping[str, Any], quotes: int, says_undated: bool = False) -> None:
+    """Write an edge with its best quotes, and both sides of any dispute."""
     confidence = "" if edge["confidence"] is None else f"  ({edge['confidence']:.2f})"
-    say(claim(edge) + confidence + status(edge), "bold")
+    say(claim(edge) + confidence + status(edge, says_undated), "bold")
+    if values := _values(edge["properties"], edge["disagreements"]):
+        say(f"    {values}")
+    quotes = max(quotes, _DISPUTED_QUOTES) if edge["disputed"] else quotes
     for item in edge["evidence"][:quotes]:
-        marks = [
-            *item.get("notes", ()),
-            *(f"{f['code']}: {f['reason']}" for f in item.get("flags", ())),
-        ]
-        marks += [item["confirmed"]] if "confirmed" in item else []
-        marks += [] if item["grounded"] else ["not located"]
-        marks += [f"read by {item['model']}"] if item.get("model") else []
-        say(f'    "{one_line(item["text"])}"')
-        say(f"    {'; '.join([place(item), *marks])}", "dim")
+        _show_quote(
+            item, "", [key for key in edge["disagreements"] if key in item.get("properties", ())]
+        )
     if (more := len(edge["evidence"]) - quotes) > 0:
         say(f"    and {more} more", "dim")
+    for item in edge["denials"][:quotes]:
+        _show_quote(item, f"Denied by {one_line(item['by'])}: " if item["by"] else "Denied: ", [])
+
+
+def _values(properties: Mapping[str, Any], disagreements: Mapping[str, Any]) -> str:
+    shown = {key: value for key, value in properties.items() if key not in _SHOWN_ELSEWHERE}
+    shown |= {key: " or ".join(map(str, values)) for key, values in disagreements.items()}
+    return one_line("; ".join(f"{key}: {value}" for key, value in shown.items()))
+
+
+def _show_quote(item: Mapping[str, Any], opening: str, differing: Sequence[str]) -> None:
+    if not item["text"] and "confirmed" in item:
+        say(f"    {one_line(item['confirmed'])}")
+        return
+    marks = [f"{key}: {item['properties'][key]}" for key in differing]
+    marks += [period_words(item["period"])] if "period" in item else []
+    marks += [
+        *item.get("notes", ()),
+        *(f"{f['code']}: {f['reason']}" for f in item.get("flags", ())),
+    ]
+    marks += [item["confirmed"]] if "confirmed" in item else []
+    marks += [] if item["grounded"] else ["not located"]
+    marks += [f"read by {item['model']}"] if item.get("model") else []
+    say(f'    {opening}"{one_line(item["text"])}"')
+    say(f"    {one_line('; '.join([place(item), *marks]))}", "dim")
 
 
 def show_rejection(item: Mapping[str, Any]) -> None:

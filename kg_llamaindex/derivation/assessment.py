@@ -9,10 +9,12 @@ from kg_llamaindex.derivation.resolution.in_document import Naming, resolve_docu
 from kg_llamaindex.derivation.resolution.registry import Registry
 from kg_llamaindex.derivation.rules.candidate import Candidate, Rule
 from kg_llamaindex.derivation.rules.judge import Judgement, Policy, judge, rule_name
-from kg_llamaindex.documents.sources import title_of
+from kg_llamaindex.documents.sources import date_of, title_of
 from kg_llamaindex.errors import StoreError
 from kg_llamaindex.grounding.grounder import Grounder
+from kg_llamaindex.grounding.negation import says_it_ended
 from kg_llamaindex.keys import digest
+from kg_llamaindex.periods import period_of
 from kg_llamaindex.schema.graph_schema import GraphSchema
 from kg_llamaindex.storage.contract import Reader
 from kg_llamaindex.storage.elements import document_key
@@ -43,7 +45,9 @@ def assess(source: Source, policy: Policy) -> Assessment:
     """Judge a document's claims and resolve its names."""
     document = Grounder(source.text, title_of(source))
     judgement = judge(source, policy, document)
-    naming = resolve_document(judgement.screened, policy.schema, document, document_key(source.id))
+    naming = resolve_document(
+        judgement.screened, policy.schema, document, document_key(source.id), pinned=source.pinned
+    )
     return Assessment(source, judgement, naming)
 
 
@@ -53,7 +57,9 @@ def enrolled(registry: Registry, assessment: Assessment, schema: GraphSchema) ->
     while not (found := registry.apart(naming.refs)) <= apart:
         apart |= found
         document, scope = Grounder(source.text, title_of(source)), document_key(source.id)
-        naming = resolve_document(assessment.judgement.screened, schema, document, scope, apart)
+        naming = resolve_document(
+            assessment.judgement.screened, schema, document, scope, apart, source.pinned
+        )
     assessment = assessment._replace(naming=naming)
     refs = assessment.names()
     registry.load(split(ref)[0] for group in (refs, *naming.links) for ref in group)
@@ -94,6 +100,12 @@ def evidence_of(
     """Cut a claim's evidence from the document. A claim that was not located cites its chunk."""
     text = source.text
     spans = claim.spans or ((chunk.start, chunk.end),)
+    has_ended = says_it_ended(claim.evidence, claim.source, claim.target)
+    period = (
+        period_of(claim.properties, has_ended, date_of(source))
+        if has_ended or claim.properties
+        else None
+    )
     return [
         Evidence(
             document=source.id,
@@ -112,6 +124,7 @@ def evidence_of(
             verified=claim.verified,
             model=claim.model,
             confirmed=claim.confirmed,
+            period=period,
         )
         for start, end in (_excerpt(text, span, claim, longest) for span in spans)
     ]

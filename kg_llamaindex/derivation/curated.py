@@ -11,6 +11,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from kg_llamaindex.claims import Chunk, Claim, Code, Extraction, Objection, Rejection, Source
+from kg_llamaindex.derivation.placing import Wishes
 from kg_llamaindex.derivation.projection import REJECTED, Projection
 from kg_llamaindex.derivation.rules.candidate import Candidate
 from kg_llamaindex.derivation.rules.judge import Policy, judge, rejected
@@ -44,6 +45,7 @@ def upkeep(
     ledgers: Mapping[str, Ledger],
     changed: Collection[str],
     given: Mapping[str, Item | None],
+    wishes: Wishes,
 ) -> Upkeep:
     """Drop what rests on `changed` documents, store what is `given`, and derive the inferences.
 
@@ -71,7 +73,7 @@ def upkeep(
             known = records.LEDGERS.get(reader, item.versions.keys() - ledgers.keys()) | dict(
                 ledgers
             )
-            new.append(projection := _project(item, policy, known))
+            new.append(projection := _project(item, policy, known, wishes))
         if projection or document in old:
             records.LEDGERS.put(changes, document, projection.ledger if projection else None)
             records.REJECTIONS.put(
@@ -102,11 +104,23 @@ def verdict(item: Inference, policy: Policy) -> Rejection | tuple[str, bool]:
     chunk = Chunk("", 0, len(text), Extraction(item.ends, (claim,)))
     judgement = judge(Source(_documents(item), text, (chunk,)), policy, Grounder(text))
     [(_, kept, rejection)] = judgement.rulings
-    return rejection or (kept.type, kept.source is not judgement.screened[0].mentions[0])
+    if rejection:
+        return _refused(item, Objection(rejection.code, rejection.reason), rejection.rule)
+    return (kept.type, kept.source is not judgement.screened[0].mentions[0])
 
 
-def _project(item: Inference, policy: Policy, ledgers: Mapping[str, Ledger]) -> Projection:
-    outcome = _edge(item, policy, ledgers)
+def _project(
+    item: Inference, policy: Policy, ledgers: Mapping[str, Ledger], wishes: Wishes
+) -> Projection:
+    outcome, accepted = _edge(item, policy, ledgers), None
+    for wish in wishes.on(outcome, item.properties)[:1] if isinstance(outcome, EdgeId) else ():
+        if wish.kind == "reject":
+            reason = f"The user rejected it. {wish.reason}".strip()
+            outcome = _refused(item, Objection(Code.REJECTED_BY_USER, reason))
+        elif wish.kind == "accept" and isinstance(outcome, EdgeId):
+            ends = (outcome.source, outcome.target)[:: -1 if wish.turned else 1]
+            outcome = EdgeId(ends[0], wish.becomes or outcome.type, ends[1])
+            accepted = f"Accepted by the user. {wish.reason}".strip()
     counts = Counter(claims=1, inferred=1)
     if isinstance(outcome, Rejection):
         counts[REJECTED + outcome.code] += 1
@@ -116,7 +130,12 @@ def _project(item: Inference, policy: Policy, ledgers: Mapping[str, Ledger]) -> 
     return Projection(
         ledger,
         [],
-        {outcome: [replace(quote, model=item.model, **shared) for quote in item.quotes]},
+        {
+            outcome: [
+                replace(quote, model=item.model, confirmed=accepted, **shared)
+                for quote in item.quotes
+            ]
+        },
         [],
     )
 
@@ -136,9 +155,15 @@ def _edge(item: Inference, policy: Policy, ledgers: Mapping[str, Ledger]) -> Edg
     else:
         is_swapped = source > target if policy.schema.relation(kind).symmetric else is_turned
         return EdgeId(target, kind, source) if is_swapped else EdgeId(source, kind, target)
-    quoted = " ".join(quote.text for quote in item.quotes)
-    claim = Candidate(_documents(item), item.ends[0], item.type, item.ends[1], quoted)
-    return rejected(replace(claim, model=item.model), objection)
+    return _refused(item, objection)
+
+
+def _refused(item: Inference, objection: Objection, rule: str | None = None) -> Rejection:
+    """A rejection has one quote, which has to stand in one document."""
+    first = item.quotes[0]
+    claim = Candidate(first.document, item.ends[0], item.type, item.ends[1], first.text)
+    reason = f"{objection.reason} It was inferred from {_documents(item)}."
+    return rejected(replace(claim, model=item.model), Objection(objection.code, reason), rule)
 
 
 def _documents(item: Inference) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from kg_llamaindex.derivation.assessment import registry_of
-from kg_llamaindex.derivation.projection import entity_key
+from kg_llamaindex.derivation.placing import entity_key
 from kg_llamaindex.documents.storable import storable_text
 from kg_llamaindex.errors import InputError
 from kg_llamaindex.grounding.names import lookup_key
@@ -30,7 +30,7 @@ Edits = dict[str, Decision | None]
 
 def merging(reader: Reader, name: str, other: str) -> Edits:
     """Make two entities one. This overrides any decision to keep them apart."""
-    desk = _Desk(reader)
+    desk = Desk(reader)
     lesser, greater = sorted(map(desk.entity, (name, other)), key=lambda e: (e.chunks, e.key))
     if lesser.key == greater.key:
         return {}
@@ -46,7 +46,7 @@ def merging(reader: Reader, name: str, other: str) -> Edits:
 
 def unmerging(reader: Reader, name: str, other: str | None) -> Edits:
     """Undo the merge that joins two names, or all the merges of one entity."""
-    desk = _Desk(reader)
+    desk = Desk(reader)
     entity = desk.entity(name)
     if other is None:
         cut = [d for ref in desk.refs(entity) for d in desk.merges_from(ref)]
@@ -66,7 +66,7 @@ def unmerging(reader: Reader, name: str, other: str | None) -> Edits:
 
 def parting(reader: Reader, name: str, other: str) -> Edits:
     """Keep two names apart for good, undoing whatever joins them now."""
-    desk = _Desk(reader)
+    desk = Desk(reader)
     one, two = desk.entity(name), desk.entity(other)
     firsts, seconds = desk.called(one, name), desk.called(two, other)
     if firsts == seconds:
@@ -98,7 +98,8 @@ def _parting_spellings(entity: Entity, refs: Iterable[Ref], names: tuple[str, st
 def decision_rows(reader: Reader) -> list[dict[str, Any]]:
     """Return every decision as JSON data, in a fixed order."""
     found = sorted(
-        (d for _, d in records.DECISIONS.scan(reader)), key=lambda d: (d.kind, d.names, d.refs)
+        (d for _, d in records.DECISIONS.scan(reader)),
+        key=lambda d: (d.kind, d.names, d.refs, d.key),
     )
     rows = (msgspec.json.decode(records.encode(decision)) for decision in found)
     return [row | {"by": d.by, "reason": d.reason} for row, d in zip(rows, found, strict=True)]
@@ -106,7 +107,7 @@ def decision_rows(reader: Reader) -> list[dict[str, Any]]:
 
 def broken_pairs(reader: Reader) -> list[Decision]:
     """Return the never-merge pairs that are one all the same, by way of a third name."""
-    desk = _Desk(reader)
+    desk = Desk(reader)
     pairs = (d for _, d in records.DECISIONS.scan(reader, "apart/") if d.kind == "never")
     return [d for d in pairs if desk.path(d.refs[0])[-1] == desk.path(d.refs[1])[-1]]
 
@@ -120,6 +121,10 @@ def read_decisions(placed: Iterable[tuple[str, Any]]) -> list[Decision]:
             records.encode(decision)
             if any(ref.count("\t") != 1 for ref in decision.refs) or len(set(decision.refs)) < 2:
                 raise ValueError("its refs are not two of ours")
+            if (decision.kind in ("accept", "reject", "add")) != bool(decision.type):
+                raise ValueError("only a decision about a fact has a type, and it needs one")
+            if decision.kind == "add" and len(decision.ends) != 2:
+                raise ValueError("an added fact has two ends")
         except ValueError as error:
             raise InputError(
                 f"{place} is not a decision ({error}). Use what 'kg decisions --json' prints."
@@ -137,7 +142,9 @@ def head_refs(entity: Entity, schema: GraphSchema) -> dict[Ref, list[str]]:
     return found
 
 
-class _Desk:
+class Desk:
+    """Finds the entities that a user names, and their refs."""
+
     def __init__(self, reader: Reader) -> None:
         self._reader, self._registry = reader, registry_of(reader)
         self._schema = records.settings_of(reader).schema
@@ -146,7 +153,8 @@ class _Desk:
         # A merge may have changed an id, and its old form is what the user has seen.
         bare = name.rpartition(" (")[0] if name.endswith(")") else name
         known = find_entities(self._reader, [name, bare])
-        found = known[name] or known[bare] or require_entities(self._reader, name)
+        of_type = [e for e in known[bare] if name.casefold().endswith(f"({e.type})".casefold())]
+        found = known[name] or of_type or known[bare] or require_entities(self._reader, name)
         called = [e for e in found if lookup_key(e.name) == lookup_key(storable_text(name))]
         called = [entity for entity in found if entity.id == name] or called
         called = [entity for entity in called if name in entity.forms] or called

@@ -19,10 +19,13 @@ from kg_llamaindex.derivation.assessment import (
     registry_of,
     version_of,
 )
-from kg_llamaindex.derivation.edge_sums import sum_edges
+from kg_llamaindex.derivation.edge_sums import sum_denials, sum_edges
 from kg_llamaindex.derivation.embeddings import Vectors, check_size
 from kg_llamaindex.derivation.entity_sums import sum_entities
-from kg_llamaindex.derivation.projection import Projection, entity_key, project
+from kg_llamaindex.derivation.events import Events
+from kg_llamaindex.derivation.judging_facts import added_id, added_source
+from kg_llamaindex.derivation.placing import Wishes, entity_key, placed
+from kg_llamaindex.derivation.projection import Projection, given_events, project
 from kg_llamaindex.derivation.resolution.registry import Registry, tally
 from kg_llamaindex.derivation.rules.candidate import Rule
 from kg_llamaindex.derivation.rules.judge import Policy
@@ -31,12 +34,14 @@ from kg_llamaindex.keys import digest
 from kg_llamaindex.storage import records
 from kg_llamaindex.storage.contract import Changes, Writer
 from kg_llamaindex.storage.decisions import Decision
-from kg_llamaindex.storage.elements import Entity, document_of
+from kg_llamaindex.storage.elements import Entity, document_key, document_of
+from kg_llamaindex.storage.lookup import fact_decisions
 from kg_llamaindex.storage.records import Ledger
 from kg_llamaindex.storage.refs import Ref, scope_of, split
 from kg_llamaindex.vectors import Vector
 
 _BATCH = 200
+_EVER_DECIDED = "facts decided"
 
 
 class Deriver:
@@ -53,6 +58,7 @@ class Deriver:
         self._vectors = vectors or Vectors()
         self.settings = records.settings_of(writer)
         self._totals = records.totals_of(writer)
+        self._facts = fact_decisions(writer) if _EVER_DECIDED in self._totals else []
         is_outdated = upgrading.is_outdated(self._totals)
         self._totals[upgrading.CURRENT] = 1
         if is_outdated:
@@ -120,8 +126,18 @@ class Deriver:
         parted = [ref for d, _ in steps if d.kind == "never" for ref in d.refs]
         called = {key for ref in parted for key in registry.entry(split(ref)[0]).entities}
         called.update(entity_key(registry.root(ref)) for ref in parted)
+        facts = [decision for decision, _ in steps if decision.type]
+        called.update(entity_key(registry.root(decision.refs[0])) for decision in facts)
         stale = self._disturbed(registry, changes, called)
+        if facts:
+            self._totals[_EVER_DECIDED] = 1
+            records.TOTALS.put(changes, "", self._totals)
         self._writer.apply(changes)
+        if facts:
+            self._facts = fact_decisions(self._writer)
+            added = {document_key(added_id(d)): None for d in old.values() if d.kind == "add"}
+            sources = (added_source(d) for d in edits.values() if d and d.kind == "add")
+            self.update(added | {document_key(s.id): assess(s, self.policy) for s in sources})
         self.derive_again(sorted(stale.union(filter(None, map(scope_of, parted)))))
 
     def curate(self, items: Mapping[str, curated.Item | None]) -> None:
@@ -150,7 +166,9 @@ class Deriver:
         """Store the registry's changes, and return the documents whose entities they regroup."""
         for key, entry in registry.changes().items():
             records.NAMES.put(changes, digest(key), entry)
-        displaced = [*map(entity_key, registry.displaced()), *more]
+        wished = [ref for decision in self._facts for ref in decision.refs]
+        registry.load(split(ref)[0] for ref in wished)
+        displaced = [*map(entity_key, registry.displaced() | registry.regrouped(wished)), *more]
         passages = self._writer.mentioning(displaced).values() if displaced else ()
         return {document_of(passage) for keys in passages for passage in keys}
 
@@ -171,11 +189,18 @@ class Deriver:
             key: enrolled(registry, assessment, schema) for key, assessment in assessments.items()
         }
         names = {key: assessment.names() for key, assessment in assessments.items()}
+        roots = {key: {ref: registry.root(ref) for ref in own} for key, own in names.items()}
+        wishes, ruled = (
+            Wishes(self._facts, registry, schema),
+            self.policy.schema if assessments else schema,
+        )
+        places = {k: list(placed(one, roots[k], ruled, wishes)) for k, one in assessments.items()}
+        were = {key: ledger.events for key, ledger in old.items()}
+        are = {key: given_events(own) for key, own in places.items()}
+        events = Events(writer, (e for own in (*were.values(), *are.values()) for e in own), schema)
+        moved = events.replace(were, are, changes)
         new = {
-            key: project(
-                assessment, {ref: registry.root(ref) for ref in names[key]}, self.policy.schema
-            )
-            for key, assessment in assessments.items()
+            k: project(one, roots[k], places[k], events, ruled) for k, one in assessments.items()
         }
         for key, assessment_or_none in documents.items():
             if key in old or assessment_or_none:
@@ -196,7 +221,9 @@ class Deriver:
                 if key in was
             }
             changed = {key for key, header in was.items() if header.version != now.get(key)}
-            kept = curated.upkeep(writer, changes, self.policy, derived, changed, written or {})
+            kept = curated.upkeep(
+                writer, changes, self.policy, derived, changed, written or {}, wishes
+            )
             before, after = before + kept.old, after + kept.new
         ledgers = [projection.ledger for projection in after]
         _index_names(registry, sum_entities(writer, changes, before, ledgers, schema, kept))
@@ -204,13 +231,14 @@ class Deriver:
         for projection in new.values():
             counts.update(projection.ledger.counts)
         counts["accepted"] = sum_edges(writer, changes, before, after, schema, kept)
+        sum_denials(writer, changes, before, after)
         if self.settings.dimensions or self._vectors.dimensions:
             self._vectors.give(writer, changes, old, new, names)
         self._check_sizes(changes)
         self._count(changes, before, ledgers)
         if summaries.EVER_KEPT in self._totals:
             summaries.drop_touched(writer, changes)
-        stale = self._disturbed(registry, changes) - documents.keys()
+        stale = (self._disturbed(registry, changes) | moved) - documents.keys()
         self._before_writing()
         writer.apply(changes)
         return counts, sorted(stale)

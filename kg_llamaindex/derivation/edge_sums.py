@@ -9,17 +9,18 @@ from msgspec import Struct
 from kg_llamaindex.claims import Evidence
 from kg_llamaindex.derivation.curated import Upkeep, notes_on
 from kg_llamaindex.derivation.projection import Projection
+from kg_llamaindex.periods import DATE, read_date
 from kg_llamaindex.schema.graph_schema import GraphSchema
 from kg_llamaindex.schema.parts import with_defaults
 from kg_llamaindex.storage.contract import Changes, Reader
 from kg_llamaindex.storage.elements import (
     Edge,
     EdgeId,
+    agreed_properties,
     document_key,
     leading,
-    merged_properties,
 )
-from kg_llamaindex.storage.records import EVIDENCE, Ledger
+from kg_llamaindex.storage.records import DENIALS, EVIDENCE, Ledger, Note
 
 
 def sum_edges(
@@ -63,7 +64,7 @@ def sum_edges(
             note
             and before
             and not move.left
-            and all(before.properties.get(k) == v for k, v in note.properties.items())
+            and all(before.properties.get(k) == v for k, v in _unstated(note, before.leads).items())
         )
         if before and staying:
             evidence += _staying(
@@ -79,11 +80,47 @@ def sum_edges(
         leads = leading(evidence) if len(evidence) > 1 else tuple(evidence)
         properties = _properties(edge.type, leads, schema)
         if note and (holds or note.versions.keys() <= {document_key(e.document) for e in evidence}):
-            properties |= note.properties
-        after = Edge(edge, leads, occurrences, staying + len(move.added), properties, is_lone)
+            properties |= _unstated(note, leads)
+        after = Edge(
+            edge,
+            leads,
+            occurrences,
+            staying + len(move.added),
+            properties,
+            is_lone,
+            _dates(edge.type, properties, schema),
+        )
         if after != before:
             (changes.edges if before else changes.new_edges).append(after)
     return alone
+
+
+def sum_denials(
+    reader: Reader, changes: Changes, old: Sequence[Ledger], new: Sequence[Projection]
+) -> None:
+    """Add the changes to what documents deny. A denial waits for its edge, if there is none."""
+    keys = {edge.key for ledger in (*old, *(one.ledger for one in new)) for edge in ledger.denied}
+    held = {key: dict[str, list[Evidence]]() for key in keys} | DENIALS.get(reader, keys)
+    for ledger in old:
+        for edge in ledger.denied:
+            del held[edge.key][document_key(ledger.document)]
+    for projection in new:
+        for edge, items in projection.denials.items():
+            held[edge.key][document_key(projection.ledger.document)] = items
+    for key, own in held.items():
+        DENIALS.put(changes, key, dict(sorted(own.items())) or None)
+
+
+def _unstated(note: Note, leads: Sequence[Evidence]) -> dict[str, Any]:
+    """What a model reads into an edge's time gives way to what a document states."""
+    is_dated = any(lead.period or {"time_span", DATE} & lead.properties.keys() for lead in leads)
+    return {k: v for k, v in note.properties.items() if not (is_dated and k == "time_span")}
+
+
+def _dates(kind: str, properties: dict[str, Any], schema: GraphSchema) -> tuple[str, ...]:
+    declared = schema.properties_of_relation(kind) if properties else {}
+    own = (key for key in properties if key in declared and declared[key].type == "date")
+    return tuple(sorted(key for key in own if read_date(properties[key]) == properties[key]))
 
 
 class _Moves(Struct, gc=False):
@@ -118,7 +155,7 @@ def _put_evidence(
 
 
 def _properties(kind: str, leads: Sequence[Evidence], schema: GraphSchema) -> dict[str, Any]:
-    properties = with_defaults(merged_properties(leads), schema.properties_of_relation(kind))
+    properties = with_defaults(agreed_properties(leads), schema.properties_of_relation(kind))
     if category := schema.relation(kind).category:
         properties["category"] = category
     for note in leads[0].notes:

@@ -1,23 +1,22 @@
 """One document's part of the graph, given the entity that each of its refs belongs to."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
-from functools import lru_cache
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from kg_llamaindex.claims import Chunk, Code, Evidence, Mention, Objection, Rejection, Source
+from kg_llamaindex.claims import Evidence, Mention, Rejection, Source
 from kg_llamaindex.derivation.assessment import Assessment, evidence_of
-from kg_llamaindex.derivation.rules.candidate import Candidate
-from kg_llamaindex.derivation.rules.judge import rejected
+from kg_llamaindex.derivation.events import Events
+from kg_llamaindex.derivation.placing import Placement, entity_key
 from kg_llamaindex.grounding.words import terms
-from kg_llamaindex.keys import digest
 from kg_llamaindex.schema.graph_schema import GraphSchema
 from kg_llamaindex.storage.elements import (
     EdgeId,
     Passage,
     Trait,
+    agreed_properties,
     leading,
     merged_properties,
     passage_key,
@@ -25,6 +24,7 @@ from kg_llamaindex.storage.elements import (
 )
 from kg_llamaindex.storage.records import Ledger, Share, encode
 from kg_llamaindex.storage.refs import Ref, identifier_of, is_scoped
+from kg_llamaindex.storage.standing import DENIALS
 
 REJECTED = "rejected:"
 """Begins the name of each count of rejected claims; the code follows."""
@@ -37,19 +37,21 @@ class Projection(NamedTuple):
     passages: list[Passage]
     evidence: dict[EdgeId, list[Evidence]]
     rejections: list[Rejection]
+    denials: dict[EdgeId, list[Evidence]] = {}
 
 
-@lru_cache(maxsize=65536)
-def entity_key(root: Ref) -> str:
-    """Return the key of the entity that a ref names."""
-    return digest(root)
-
-
-def project(assessment: Assessment, roots: Mapping[Ref, Ref], schema: GraphSchema) -> Projection:
-    """Apply the rules that need resolved entities, and lay out the document's rows."""
+def project(
+    assessment: Assessment,
+    roots: Mapping[Ref, Ref],
+    placements: Sequence[Placement],
+    events: Events,
+    schema: GraphSchema,
+) -> Projection:
+    """Lay out the document's rows."""
     source = assessment.source
     keys = {ref: entity_key(root) for ref, root in roots.items()}
-    evidence, occurrences, rejections = _edges(assessment, roots, schema)
+    evidence, occurrences, denials = _edges(source, placements, events, schema)
+    rejections = [one.outcome for one in placements if isinstance(one.outcome, Rejection)]
     shares, mentions = _entities(assessment, keys)
     for ref, root in roots.items():
         if identifier := identifier_of(root):
@@ -66,6 +68,7 @@ def project(assessment: Assessment, roots: Mapping[Ref, Ref], schema: GraphSchem
         failed_chunks=sum(bool(chunk.extraction.failure) for chunk in source.chunks),
         rejected_entities=len(assessment.judgement.rejected_entities),
     )
+    counts[DENIALS] = len(denials)
     ledger = Ledger(
         document=source.id,
         refs=keys,
@@ -75,65 +78,62 @@ def project(assessment: Assessment, roots: Mapping[Ref, Ref], schema: GraphSchem
         edges=tuple(occurrences.items()),
         domains=_domains(source),
         counts=dict(+counts),
+        events=given_events(placements),
+        denied=tuple(denials),
     )
     return Projection(
-        ledger, passages, evidence, rejections + assessment.judgement.rejected_entities
+        ledger, passages, evidence, rejections + assessment.judgement.rejected_entities, denials
     )
 
 
-def placed(
-    assessment: Assessment, roots: Mapping[Ref, Ref], schema: GraphSchema
-) -> Iterator[tuple[Chunk, Candidate, EdgeId | Rejection]]:
-    """Yield each claim with its edge, or with its rejection, now that its ends are resolved."""
-    named, loops = assessment.naming.named, schema.rule("no_self_loops")
-    for chunk, claim, rejection in assessment.judgement.rulings:
-        if rejection:
-            yield chunk, claim, rejection
-            continue
-        source = roots[named[claim.source.name, claim.source.type].ref]
-        target = roots[named[claim.target.name, claim.target.type].ref]
-        if loops and source == target and claim.type not in loops.skip:
-            reason = f"{claim.source.name!r} and {claim.target.name!r} are one entity."
-            loop = Objection(Code.SELF_REFERENTIAL, reason)
-            if loops.action == "reject":
-                yield chunk, claim, rejected(claim, loop, loops.name)
-                continue
-            if all(flag.code != loop.code for flag in claim.flags):
-                claim = replace(claim, flags=(*claim.flags, loop))
-        if source > target and schema.relation(claim.type).symmetric:
-            source, target = target, source
-        yield chunk, claim, EdgeId(entity_key(source), claim.type, entity_key(target))
+def given_events(placements: Sequence[Placement]) -> tuple[EdgeId, ...]:
+    """Return the variants that a document gives."""
+    edges = (one.outcome for one in placements if isinstance(one.outcome, EdgeId))
+    return tuple(sorted({edge for edge in edges if edge.variant}))
 
 
 def _edges(
-    assessment: Assessment, roots: Mapping[Ref, Ref], schema: GraphSchema
-) -> tuple[dict[EdgeId, list[Evidence]], Counter[EdgeId], list[Rejection]]:
+    source: Source, placements: Sequence[Placement], events: Events, schema: GraphSchema
+) -> tuple[dict[EdgeId, list[Evidence]], Counter[EdgeId], dict[EdgeId, list[Evidence]]]:
+    """Return each edge's evidence, its occurrences, and the denials."""
     found: dict[EdgeId, list[Evidence]] = defaultdict(list)
+    denials: dict[EdgeId, list[Evidence]] = defaultdict(list)
     occurrences: Counter[EdgeId] = Counter()
-    rejections = []
-    for chunk, claim, outcome in placed(assessment, roots, schema):
-        if isinstance(outcome, Rejection):
-            rejections.append(outcome)
-        else:
-            found[outcome] += evidence_of(assessment.source, chunk, claim, schema.max_quote_length)
-            occurrences[outcome] += 1
-    return {edge: _distinct(items) for edge, items in found.items()}, occurrences, rejections
+    for chunk, claim, outcome, denies in placements:
+        if isinstance(outcome, EdgeId):
+            edge = events.edge(outcome)
+            found[edge] += evidence_of(source, chunk, claim, schema.max_quote_length)
+            occurrences[edge] += 1
+        elif denies:
+            denials[denies] += evidence_of(source, chunk, claim, schema.max_quote_length)
+    return (
+        {edge: _distinct(items) for edge, items in found.items()},
+        occurrences,
+        {edge: _distinct(items) for edge, items in denials.items()},
+    )
 
 
 def _distinct(evidence: list[Evidence]) -> list[Evidence]:
     """Keep the best claim for each position, with the properties of the others."""
     if len(evidence) == 1:
         return evidence
-    places: dict[tuple[int, int], list[Evidence]] = defaultdict(list)
+    places: list[list[Evidence]] = []
     for item in sorted(evidence, key=rank):
-        # Chunks that overlap may each cut the same sentence in their own way.
-        shared = (
-            place
-            for place, (first, *_) in places.items()
-            if first.chunk != item.chunk and first.start < item.end and item.start < first.end
-        )
-        places[next(shared, (item.start, item.end))].append(item)
-    return [replace(same[0], properties=merged_properties(same)) for same in places.values()]
+        same = next((group for group in places if _repeats(item, group[0])), None)
+        if same is None:
+            places.append(same := [])
+        same.append(item)
+    return [replace(same[0], properties=agreed_properties(same)) for same in places]
+
+
+def _repeats(item: Evidence, first: Evidence) -> bool:
+    """Chunks that overlap may each cut the same sentence in their own way."""
+    overlaps = first.chunk != item.chunk and first.start < item.end and item.start < first.end
+    if not overlaps and (item.start, item.end) != (first.start, first.end):
+        return False
+    return item.period in (None, first.period) and all(
+        first.properties.get(key, value) == value for key, value in item.properties.items()
+    )
 
 
 def _entities(
@@ -162,7 +162,7 @@ def _share(assessment: Assessment, mentions: list[Mention], chunks: int) -> Shar
     traits, scoped, document = [], True, assessment.source.id
     for mention in mentions:
         named = assessment.naming.named[mention.name, mention.type]
-        scoped = scoped and is_scoped(named.ref)
+        scoped = scoped and is_scoped(named.ref) and not assessment.source.pinned
         if named.leading:
             spellings = heads.setdefault(mention.type or "", {})
             spellings[mention.name] = spellings.get(mention.name, 0) + 1

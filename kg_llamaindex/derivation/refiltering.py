@@ -14,6 +14,7 @@ from kg_llamaindex.derivation.rules.candidate import Rule
 from kg_llamaindex.derivation.rules.judge import rule_name
 from kg_llamaindex.errors import InputError, StoreError
 from kg_llamaindex.schema.graph_schema import GraphSchema
+from kg_llamaindex.schema.history import former_vocabulary
 from kg_llamaindex.schema.spelling import upper_snake
 from kg_llamaindex.storage import records
 from kg_llamaindex.storage.contract import Changes, Reader, Writer
@@ -72,7 +73,7 @@ def check_compatible(reader: Reader, wanted: Settings) -> Settings:
     stored = records.settings_of(reader)
     if not records.totals_of(reader).get("documents"):
         return stored
-    if stored.schema.vocabulary != wanted.schema.vocabulary:
+    if stored.schema.vocabulary not in (wanted.schema.vocabulary, former_vocabulary(wanted.schema)):
         raise StoreError(
             f"This namespace was built with other types than those of the schema "
             f"{wanted.schema.name!r} now. Run 'kg refilter --schema ...' (refilter) to judge the "

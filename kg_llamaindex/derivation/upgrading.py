@@ -10,7 +10,6 @@ from msgspec.structs import replace
 
 from kg_llamaindex.grounding.names import Kind, kind_of, lookup_key, loose_key
 from kg_llamaindex.keys import digest
-from kg_llamaindex.schema.graph_schema import GraphSchema
 from kg_llamaindex.storage import records
 from kg_llamaindex.storage.contract import Reader
 from kg_llamaindex.storage.decisions import Decision
@@ -20,23 +19,10 @@ from kg_llamaindex.storage.refs import Ref, ref_of, split
 CURRENT = "format 2"
 """Among a namespace's totals once its graph is derived as this format has it."""
 
-_BUILT_IN_IN_FORMAT_1 = {
-    "fd5aa55f6c9c9e9d2b7f2068": "general",
-    "bdfa9a20a5b2873f6843ed7a": "legal",
-    "c1e11c318d2992c46514ab5d": "engineering",
-    "727d5f6911804c597926753f": "investigation",
-}
-
 
 def is_outdated(totals: dict[str, int]) -> bool:
     """Tell whether a namespace with these totals has a graph in format 1."""
     return bool(totals.get("documents")) and CURRENT not in totals
-
-
-def successor(schema: GraphSchema) -> str | None:
-    """Return the name of the built-in schema that this is an unchanged earlier version of."""
-    written = schema.model_dump_json(exclude_defaults=True, exclude={"context"})
-    return _BUILT_IN_IN_FORMAT_1.get(digest(written))
 
 
 def moved_decisions(reader: Reader) -> dict[str, Decision | None]:

@@ -90,3 +90,12 @@ def _on_retrieval(methods: Columns) -> str:
         f"Graph search finds {against(rival)} than {rival} search, and {against(NO_GRAPH)} than "
         "the same search without the graph."
     )
+
+
+def choice_by_review(columns: Mapping[str, Any]) -> tuple[str, str]:
+    """Return the configuration that agrees with most of the user's verdicts, and the grounds."""
+    counts = {name: column["reviewed"] for name, column in columns.items()}
+    agreed = {name: c["right_kept"] + c["wrong"] - c["wrong_kept"] for name, c in counts.items()}
+    best = max(agreed, key=lambda name: (agreed[name], name == DEFAULT))
+    total = counts[best]["right"] + counts[best]["wrong"]
+    return best, f"It agrees with {agreed[best]:,} of your {total:,} verdicts, and none with more."

@@ -15,6 +15,7 @@ from kg_llamaindex.evaluation import advice, measures
 from kg_llamaindex.evaluation.configuration import DEFAULT, Configuration
 from kg_llamaindex.evaluation.gold import Gold, Score
 from kg_llamaindex.evaluation.live import Method, OurMethod, Spent, StockMethod, extract_again
+from kg_llamaindex.evaluation.reviewed import review_score, reviewed_facts
 from kg_llamaindex.evaluation.stock import Stock
 from kg_llamaindex.evaluation.verdicts import Verdict, stock_verdicts, typed_verdicts
 from kg_llamaindex.extraction.extractor import Extractor, StrategyName
@@ -93,6 +94,10 @@ class Comparer:
             for name, score in scores.items():
                 columns[name]["gold"] = score.to_dict(scores[DEFAULT])
         chosen, grounds = advice.choice(columns, len(gold))
+        if reviewed := self.backend.read(lambda reader: reviewed_facts(reader, self.schema)):
+            for name, own in verdicts.items():
+                columns[name]["reviewed"] = review_score(own, reviewed, self.schema)
+            chosen, grounds = (chosen, grounds) if gold else advice.choice_by_review(columns)
         return {
             "mode": "live" if self.live else "replay",
             "schema": self.schema.name,

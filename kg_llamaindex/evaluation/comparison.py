@@ -92,9 +92,21 @@ def tables(data: Mapping[str, Any]) -> list[Table]:
         for name, column in columns.items()
         for p in column["costly_patterns"][:5]
     ]
+    reviewed = [
+        [
+            name,
+            *(
+                f"{c[f'{k}_kept']} of {c[k]} ({c[f'{k}_doubted']} doubted)"
+                for k in ("right", "wrong")
+            ),
+        ]
+        for name, column in columns.items()
+        if (c := column.get("reviewed"))
+    ]
     found = [
         Table("The graph that each gives", ["", *columns], graph),
         *_gold(data),
+        Table("Against your verdicts", ["", "Right facts kept", "Wrong facts kept"], reviewed),
         Table("Patterns that cost most facts", ["", "Pattern", "Dropped as", "Facts"], patterns),
         *_retrieval(data["retrieval"]),
     ]

@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from kg_llamaindex.claims import Code, Data, Mention, Objection, Source
 from kg_llamaindex.derivation.assessment import assess, enrolled
-from kg_llamaindex.derivation.projection import placed
+from kg_llamaindex.derivation.placing import placed
 from kg_llamaindex.derivation.resolution.registry import Fetch, Registry
 from kg_llamaindex.derivation.rules.candidate import Candidate
 from kg_llamaindex.derivation.rules.judge import Policy, candidate_of
@@ -53,12 +55,13 @@ def fact_in(claim: Candidate, schema: GraphSchema) -> Fact:
 def typed_verdicts(sources: Sequence[Source], policy: Policy, decisions: Fetch) -> list[Verdict]:
     """Apply types, rules and resolution as a build does."""
     registry = Registry(decisions)
-    assessments = [enrolled(registry, assess(source, policy), policy.schema) for source in sources]
+    unread = (replace(source, verdicts={}) for source in sources)
+    assessments = [enrolled(registry, assess(source, policy), policy.schema) for source in unread]
     verdicts = []
     for assessment in assessments:
         roots = {ref: registry.root(ref) for ref in assessment.names()}
         outcomes = placed(assessment, roots, policy.schema)
-        for (given, grounded, _), (_, claim, outcome) in zip(
+        for (given, grounded, _), (_, claim, outcome, _) in zip(
             _claims(assessment.source), outcomes, strict=True
         ):
             if isinstance(outcome, EdgeId):

@@ -13,12 +13,14 @@ from kg_llamaindex.batching import batches
 from kg_llamaindex.derivation.assessment import CONTEXT
 from kg_llamaindex.errors import InputError
 from kg_llamaindex.export.pages import render, script
+from kg_llamaindex.export.rows import period_row, period_words
 from kg_llamaindex.grounding.names import lookup_key
 from kg_llamaindex.outputs import replacing
 from kg_llamaindex.storage import records
 from kg_llamaindex.storage.contract import Reader
 from kg_llamaindex.storage.elements import Edge, EdgeId, Entity
 from kg_llamaindex.storage.lookup import all_evidence, require_entities
+from kg_llamaindex.storage.standing import Standing, standings
 
 logger = logging.getLogger(__name__)
 
@@ -80,6 +82,7 @@ def page_data(reader: Reader, title: str, around: str | None, max_edges: int) ->
     rejected, all_rejected = _rejected(reader, entities)
     if len(chosen) < len(every):
         logger.info("The page holds %s of the %s edges.", f"{len(chosen):,}", f"{len(every):,}")
+    standing = standings(reader, edges.values())
     return {
         "title": title,
         "start": numbers[starts[0]] if starts else None,
@@ -98,7 +101,7 @@ def page_data(reader: Reader, title: str, around: str | None, max_edges: int) ->
             }
             for e in entities
         ],
-        "edges": [_edge(reader, edges[id_], numbers) for id_ in chosen],
+        "edges": [_edge(reader, edges[id_], standing[id_], numbers) for id_ in chosen],
         "rejected": rejected,
     }
 
@@ -117,14 +120,20 @@ def _distances(edges: Sequence[EdgeId], starts: Collection[str]) -> dict[str, in
     return distances
 
 
-def _edge(reader: Reader, edge: Edge, numbers: Mapping[str, int]) -> dict[str, Any]:
+def _edge(
+    reader: Reader, edge: Edge, standing: Standing, numbers: Mapping[str, int]
+) -> dict[str, Any]:
     evidence = all_evidence(reader, edge)
+    told = {
+        "periods": "; ".join(period_words(period_row(period)) for period in standing.periods),
+        "disagreements": standing.disagreements,
+    }
     return {
         "source": numbers[edge.id.source],
         "type": edge.id.type,
         "target": numbers[edge.id.target],
         "confidence": edge.lead.confidence,
-        "properties": edge.properties,
+        "properties": edge.properties | {name: value for name, value in told.items() if value},
         "more": max(0, len(evidence) - QUOTES),
         "evidence": [
             {
@@ -138,11 +147,12 @@ def _edge(reader: Reader, edge: Edge, numbers: Mapping[str, int]) -> dict[str, A
                 "notes": [
                     *item.notes,
                     *(f"Doubted. {f.reason}" for f in item.flags),
-                    *([f"Confirmed by {item.confirmed}"] if item.confirmed else []),
+                    *([f"Confirmed. {item.confirmed}"] if item.confirmed else []),
+                    *["This denies it."] * (item in standing.denials),
                     *["not located"] * (not item.grounded),
                 ],
             }
-            for item in evidence[:QUOTES]
+            for item in (*evidence[:QUOTES], *standing.denials[:QUOTES])
         ],
     }
 

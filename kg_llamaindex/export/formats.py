@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
 import networkx
@@ -15,7 +15,8 @@ COLUMNS = {
     "edge": (
         *("source", "type", "target", "confidence", "occurrences", "sources"),
         *("document", "page", "start", "end", "evidence", "properties", "id"),
-        *("status", "status_reason"),
+        *("status", "status_reason", "source_name", "target_name"),
+        *("valid_from", "valid_to", "date", "disputed", "verdict", "note"),
     ),
     "entity": (
         *("id", "name", "type", "aliases", "degree"),
@@ -23,7 +24,7 @@ COLUMNS = {
     ),
     "rejected": (
         *("source", "type", "target", "code", "reason", "rule"),
-        *("source_type", "target_type", "document", "quote"),
+        *("source_type", "target_type", "document", "quote", "verdict", "note"),
     ),
 }
 # What XML cannot hold, and what a terminal would obey.
@@ -42,7 +43,7 @@ def write_csv(rows: Iterable[Row], file: IO[bytes], kind: str) -> None:
     text = io.TextIOWrapper(file, "utf-8-sig", newline="")
     table = csv.writer(text)
     table.writerow(COLUMNS[kind])
-    for flat in (_flat(row) for row in rows if row["kind"] == kind):
+    for flat in (_flat(row) for row in _with_names(rows) if row["kind"] == kind):
         cells = (flat.get(column) for column in COLUMNS[kind])
         table.writerow(f"'{c}" if isinstance(c, str) and _FORMULA.match(c) else c for c in cells)
     text.detach()
@@ -51,7 +52,9 @@ def write_csv(rows: Iterable[Row], file: IO[bytes], kind: str) -> None:
 def write_graphml(rows: Iterable[Row], file: IO[bytes]) -> None:
     """Write the entities and edges, with the columns of their CSV files as attributes."""
     flat = (
-        {"kind": row["kind"], **_flat(row)} for row in rows if row["kind"] in ("entity", "edge")
+        {"kind": row["kind"], **_flat(row)}
+        for row in _with_names(rows)
+        if row["kind"] in ("entity", "edge")
     )
     networkx.write_graphml(to_networkx(flat), file, named_key_ids=True)
 
@@ -72,6 +75,23 @@ def to_networkx(rows: Iterable[Row]) -> "networkx.MultiDiGraph[str]":
     return graph
 
 
+def _with_names(rows: Iterable[Row]) -> Iterator[Row]:
+    """Give each edge what a reviewer reads: names, and dates in columns of their own."""
+    names = {}
+    for row in rows:
+        if row["kind"] == "entity":
+            names[row["id"]] = row["name"]
+        if row["kind"] != "edge":
+            yield row
+            continue
+        bounds = {
+            f"valid_{side}": "; ".join(period[side] or "" for period in row["periods"]) or None
+            for side in ("from", "to")
+        }
+        ends = {f"{end}_name": names[row[end]] for end in ("source", "target")}
+        yield row | bounds | ends | {"date": row["properties"].get("date")}
+
+
 def _flat(row: Row) -> dict[str, Any]:
     """Keep an edge's best quote, and write lists and mappings as JSON."""
     lead = (
@@ -82,7 +102,7 @@ def _flat(row: Row) -> dict[str, Any]:
     }
     flat = {}
     for column in COLUMNS[row["kind"]]:
-        value = values[column]
+        value = values.get(column)
         if isinstance(value, list | dict):
             value = json.dumps(value, ensure_ascii=False) if value else None
         if isinstance(value, str):

@@ -8,12 +8,13 @@ from typing import Any
 from msgspec import to_builtins
 
 from kg_llamaindex.batching import batches
-from kg_llamaindex.claims import Evidence, Rejection
+from kg_llamaindex.claims import DENIED_BY, Evidence, Period, Rejection
 from kg_llamaindex.storage import records
 from kg_llamaindex.storage.contract import Reader
 from kg_llamaindex.storage.elements import Edge, EdgeId, Entity, document_key, rank
 from kg_llamaindex.storage.lookup import all_evidence, ends_of
-from kg_llamaindex.storage.undoubted import Undoubted
+from kg_llamaindex.storage.narrowing import Narrowed
+from kg_llamaindex.storage.standing import Standing, standings
 
 Row = dict[str, Any]
 
@@ -29,15 +30,18 @@ def rows(reader: Reader) -> Iterator[Row]:
             entity_sources[key].append(ledger.document)
         for edge, _ in ledger.edges:
             edge_sources[edge].append(ledger.document)
-    shown = [e.id for e in reader.all_edges()] if isinstance(reader, Undoubted) else edge_sources
+    shown = [e.id for e in reader.all_edges()] if isinstance(reader, Narrowed) else edge_sources
     degrees = Counter(key for edge in shown for key in {edge.source, edge.target})
     ids = {}
     for entity in sorted(reader.all_entities(), key=lambda entity: entity.id):
         ids[entity.key] = entity.id
         yield entity_row(entity, entity_sources.pop(entity.key), degrees[entity.key])
-    ordered = sorted(shown, key=lambda edge: (ids[edge.source], edge.type, ids[edge.target]))
+    ordered = sorted(
+        shown, key=lambda edge: (ids[edge.source], edge.type, ids[edge.target], edge.variant)
+    )
     for batch in batches(ordered, _BATCH):
         edges = reader.edges(batch)
+        standing = standings(reader, edges.values())
         keys = {
             edge: [f"{edge.key}/{document_key(document)}" for document in edge_sources[edge]]
             for edge in batch
@@ -46,7 +50,7 @@ def rows(reader: Reader) -> Iterator[Row]:
         held = records.EVIDENCE.get(reader, [key for group in keys.values() for key in group])
         for edge in batch:
             evidence = [item for key in keys.get(edge, ()) for item in held[key]]
-            yield edge_row(edges[edge], ids, evidence or edges[edge].leads)
+            yield edge_row(edges[edge], standing[edge], ids, evidence or edges[edge].leads)
 
     rejected = (rejection_row(r) for _, listed in records.REJECTIONS.scan(reader) for r in listed)
     yield from sorted(rejected, key=lambda row: [str(value) for value in row.values()])
@@ -72,7 +76,11 @@ def entity_row(entity: Entity, documents: Sequence[str], degree: int) -> Row:
 
 
 def edge_row(
-    edge: Edge, ids: Mapping[str, str], evidence: Sequence[Evidence], models: bool = False
+    edge: Edge,
+    standing: Standing,
+    ids: Mapping[str, str],
+    evidence: Sequence[Evidence],
+    models: bool = False,
 ) -> Row:
     """Return an edge as a row, with its best evidence first, and if wanted each one's model."""
     return {
@@ -91,16 +99,36 @@ def edge_row(
             _evidence_row(item) | ({"model": item.model} if models else {})
             for item in sorted(evidence, key=rank)
         ],
+        "periods": list(map(period_row, standing.periods)),
+        "disputed": standing.is_disputed,
+        "denials": [
+            _evidence_row(item) | {"by": item.properties.get(DENIED_BY)}
+            for item in standing.denials
+        ],
+        "disagreements": standing.disagreements,
     }
 
 
 def edge_rows(reader: Reader, ids: Collection[EdgeId], models: bool = False) -> list[Row]:
     """Return some edges as sorted rows, with all their evidence."""
     names = {key: entity.id for key, entity in ends_of(reader, ids).items()}
-    found = (
-        edge_row(e, names, all_evidence(reader, e), models) for e in reader.edges(ids).values()
-    )
+    edges = sorted(reader.edges(ids).values(), key=lambda edge: edge.id)
+    standing = standings(reader, edges)
+    found = (edge_row(e, standing[e.id], names, all_evidence(reader, e), models) for e in edges)
     return sorted(found, key=lambda row: (row["source"], row["type"], row["target"]))
+
+
+def period_row(period: Period) -> Row:
+    """Return a period as a row."""
+    marks = {"inferred": period.inferred, "ended": period.ended}
+    return {"from": period.start, "to": period.end} | {k: v for k, v in marks.items() if v}
+
+
+def period_words(period: Mapping[str, Any]) -> str:
+    """Spell out a period's row."""
+    start = f"from {period['from']}" if period["from"] else ""
+    end = f"to {period['to']}" if period["to"] else "now ended" if period.get("ended") else ""
+    return " ".join(filter(None, (start, end, period.get("inferred") and "(end inferred)")))
 
 
 def rejection_row(item: Rejection) -> Row:
@@ -126,7 +154,11 @@ def _evidence_row(item: Evidence) -> Row:
     row |= {
         name: to_builtins(list(v) if isinstance(v, tuple) else v) for name, v in given.items() if v
     }
-    checks = {"verified": item.verified, "confirmed": item.confirmed}
+    checks = {
+        "verified": item.verified,
+        "confirmed": item.confirmed,
+        "period": item.period and period_row(item.period),
+    }
     return row | {name: value for name, value in checks.items() if value is not None}
 
 

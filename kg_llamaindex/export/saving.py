@@ -38,7 +38,12 @@ def export(
             spool.seek(0)
             spool.truncate()
             writers[file_format](
-                (row for row in rows(reader) if kind in (None, row["kind"])), spool
+                (
+                    row
+                    for row in rows(reader)
+                    if kind in (None, row["kind"]) or file_format == "csv"
+                ),
+                spool,
             )
 
         backend.read(work)

@@ -2,7 +2,6 @@
 
 import re
 from functools import lru_cache
-from pathlib import PurePath
 from typing import NamedTuple
 
 from kg_llamaindex.claims import Chunk, Source
@@ -28,11 +27,15 @@ _LOOK_BACK, _SHOWN, _CAPTION_WITHIN = 300, 140, 3000
 
 
 class Briefing(NamedTuple):
-    """The `file` is told to the model, but a request is the same whatever the file is called."""
+    """The `file` is told to the model, but a request is the same whatever the file is called.
+
+    With `may_inherit`, a reply that format 1 got for the chunk serves, though it was asked less.
+    """
 
     title: str = ""
     file: str = ""
     lines: tuple[str, ...] = ()
+    may_inherit: bool = False
 
 
 def briefing(source: Source, chunk: Chunk) -> Briefing:
@@ -61,8 +64,7 @@ def briefing(source: Source, chunk: Chunk) -> Briefing:
         if len(line) <= room:
             kept.append(line)
             room -= len(line)
-    keys = (key for key in ("file_name", "file_path") if key not in source.hidden_keys)
-    name = PurePath(str(next(filter(None, map(source.metadata.get, keys)), ""))).name
+    name = "" if "file_name" in source.hidden_keys else str(source.metadata.get("file_name", ""))
     return Briefing(heading_of(source, chunk), _flat(name)[:_SHOWN], tuple(kept))
 
 

@@ -19,6 +19,7 @@ from kg_llamaindex.keys import digest
 from kg_llamaindex.providers.chat import Chat
 from kg_llamaindex.providers.requests import Ask, Request
 from kg_llamaindex.schema.graph_schema import GraphSchema
+from kg_llamaindex.schema.history import former_vocabulary
 
 StrategyName = Literal["auto", "joint", "two-pass", "scored"]
 
@@ -55,8 +56,11 @@ class Extractor:
         known = None if known_entities is None else [_known(item) for item in known_entities]
         self._strategy = _choose(strategy, schema, self.limit, known, chat.is_local, frame)
         self.strategy = self._strategy.name
-        asked = schema.vocabulary, schema.context, schema.instructions, str(self.limit)
-        self.recipe = digest(*asked, *map(repr, known or ()), *filter(None, [frame]))
+        asked = schema.context, schema.instructions, str(self.limit), *map(repr, known or ())
+        self.recipe, self.former_recipe = (
+            digest(vocabulary, *asked, *filter(None, [frame]))
+            for vocabulary in (schema.vocabulary, former_vocabulary(schema))
+        )
 
     def extract(self, text: str, about: Briefing, ask: Ask) -> Extraction:
         """Return the claims of a chunk, or why it failed."""

@@ -3,7 +3,10 @@
 import re
 from collections.abc import Sequence
 from copy import deepcopy
+from itertools import product
 from typing import Any
+
+from msgspec.structs import replace
 
 from kg_llamaindex.claims import Claim, Extraction, Mention, Span
 from kg_llamaindex.documents.sentences import sentence_spans
@@ -42,11 +45,18 @@ class Listed:
         self.name = "two-pass" if two_pass else "joint"
         self._two_pass, self._known, self._bounded = two_pass, known, bounded
         self._frame, self._needs_type = frame, schema.entities is not None
-        self._fixed: dict[tuple[str, ...], tuple[str, dict[str, Any]]] = {}
-        for keys in (_ENTITIES, _RELATIONS) if two_pass else (_BOTH,):
-            wanted = {"entities": "entities" in keys, "relations": "relations" in keys}
+        # A small model is not asked about time, and format 1 did not ask.
+        self._fixed: dict[tuple[tuple[str, ...], bool], tuple[str, dict[str, Any]]] = {}
+        for keys, timed in product(
+            (_ENTITIES, _RELATIONS) if two_pass else (_BOTH,), (False, True)
+        ):
+            wanted = {
+                "entities": "entities" in keys,
+                "relations": "relations" in keys,
+                "timed": timed,
+            }
             shape = json_schema(reply_model(schema, **wanted))
-            self._fixed[keys] = prompts.instructions(schema, limit, **wanted), shape
+            self._fixed[keys, timed] = prompts.instructions(schema, limit, **wanted), shape
 
     def extract(self, text: str, about: Briefing, ask: Ask) -> Extraction:
         """Return the claims of a chunk."""
@@ -117,26 +127,21 @@ class Listed:
         about: Briefing,
         entities: Sequence[Mention] = (),
     ) -> Request:
-        system, shape = self._fixed[keys]
         plain = [Mention(entity.name, entity.type) for entity in entities]
-        user, known_as, formerly = (
-            (self._frame or "{text}").replace("{text}", prompts.passage(sentences, *given))
-            for given in (
-                (about, entities),
-                (about._replace(file=""), entities),
-                (Briefing(about.title), plain),
-            )
+        bare = prompts.passage(sentences, Briefing(about.title), plain)
+
+        def request(passage: str, timed: bool) -> Request:
+            system, shape = self._fixed[keys, timed]
+            shape = _with_bounds(shape, len(bare.split())) if self._bounded else shape
+            user = (self._frame or "{text}").replace("{text}", passage)
+            return Request((("system", system), ("user", user)), json_schema=shape)
+
+        sent, unnamed = (
+            request(prompts.passage(sentences, told, entities), not self._bounded)
+            for told in (about, about._replace(file=""))
         )
-        if self._bounded:
-            shape = _with_bounds(
-                shape, len(prompts.passage(sentences, Briefing(about.title), plain).split())
-            )
-        return Request(
-            (("system", system), ("user", user)),
-            json_schema=shape,
-            known_as=known_as,
-            formerly=None if formerly == known_as else formerly,
-        )
+        formerly = request(bare, False) if about.may_inherit else None
+        return replace(sent, known_as=unnamed.messages[-1][1], formerly=formerly)
 
 
 def _with_bounds(shape: dict[str, Any], words: int) -> dict[str, Any]:

@@ -25,9 +25,21 @@ _RELATIONS = (
     "nothing that is only planned or possible."
 )
 _PROPERTIES = 'Fill "properties" only where the text gives a value.'
+_TIME = (
+    'Any relation may have these "properties" too. "valid_from" and "valid_to" say when it held, '
+    "as YYYY, YYYY-MM or YYYY-MM-DD, only if the text tells and no more exactly than it does. Work "
+    'out "last March" or "today" from the date of the document, but do not date a fact by that '
+    'alone. A deed, such as a founding, has only "valid_from". "Left", "sold" and "no longer" '
+    'end a fact: list the fact that ended too, with "valid_to", which is "ended" if no time is '
+    "given. List a fact once for each period. If someone denies a fact, list that fact with "
+    'confidence 0 and their name as "denied_by".'
+)
+_FORMS = {"date": "as YYYY-MM-DD", "money": "unsigned, with its currency's code, as in EUR 4500"}
 
 
-def instructions(schema: GraphSchema, limit: int, *, entities: bool, relations: bool) -> str:
+def instructions(
+    schema: GraphSchema, limit: int, *, entities: bool, relations: bool, timed: bool
+) -> str:
     """Return the part of the prompt that is the same for every chunk."""
     parts = [_TASK]
     if entities:
@@ -36,6 +48,8 @@ def instructions(schema: GraphSchema, limit: int, *, entities: bool, relations: 
         parts += [_RELATIONS.format(limit=limit), _relation_types(schema)]
     if any("roperties: " in part for part in parts):
         parts.append(_PROPERTIES)
+    if relations and timed:
+        parts.append(_TIME)
     parts += [schema.instructions.strip(), schema.context and f"Background: {schema.context}"]
     return "\n\n".join(part for part in parts if part)
 
@@ -80,6 +94,8 @@ def _relation_types(schema: GraphSchema) -> str:
         lines.append(
             _line(name + _ends(kind), kind.description, examples, _properties(kind.properties))
         )
+    if schema.relations and schema.free_relations:
+        lines.append("For any other fact, choose a short relation type of your own.")
     if schema.relation_properties:
         lines.append(f"Any relation. {_properties(schema.relation_properties)}")
     return "\n".join(lines)
@@ -98,7 +114,11 @@ def _line(name: str, description: str, *more: str) -> str:
 
 def _properties(declared: Mapping[str, Property]) -> str:
     def describe(name: str, value: Property) -> str:
-        notes = [value.description.removesuffix("."), value.type != "text" and value.type]
+        notes = [
+            value.description.removesuffix("."),
+            value.type != "text" and _FORMS.get(value.type, value.type),
+        ]
+        notes += [value.judged and "always give it, by your own judgement"]
         notes += [value.max_length and f"up to {value.max_length} characters"]  # type: ignore[list-item]
         listed = ", ".join(str(note) for note in (*notes, value.required and "required") if note)
         return f"{name} ({listed})" if listed else name

@@ -1,13 +1,21 @@
 """Enforces a schema's types on an extraction, one item at a time."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from kg_llamaindex.claims import Claim, Code, Extraction, Mention, Objection, Rejection
+from kg_llamaindex.claims import (
+    DENIED,
+    DENIED_BY,
+    Claim,
+    Code,
+    Extraction,
+    Mention,
+    Objection,
+    Rejection,
+)
 from kg_llamaindex.schema.graph_schema import GraphSchema
-from kg_llamaindex.schema.parts import Property
+from kg_llamaindex.schema.parts import fitted
 
 
 def screen(extraction: Extraction, schema: GraphSchema) -> Extraction:
@@ -62,7 +70,7 @@ def _mention(mention: Mention, schema: GraphSchema) -> Mention:
         return replace(mention, defect=Objection(Code.INVALID_TYPE, reason))
     if kind == mention.type and not mention.properties:
         return mention
-    properties = _fitted(mention.properties, schema.properties_of_entity(kind))
+    properties = fitted(mention.properties, schema.properties_of_entity(kind))
     return replace(mention, type=kind, properties=properties)
 
 
@@ -76,18 +84,16 @@ def _claim(claim: Claim, mentions: Sequence[Mention], schema: GraphSchema) -> Cl
     for end in (claim.source, claim.target):
         if not defect and isinstance(end, int):
             defect = mentions[end].defect
+    by = claim.properties.get(DENIED_BY)
+    is_denial = by or str(claim.properties.get(DENIED)).lower() in ("true", "yes", "1")
+    if is_denial and (not defect or defect.code == Code.NEGATED):
+        defect = Objection(Code.NEGATED, f"{by} denies it." if by else "The text denies it.")
     label = label or claim.type
     if label == claim.type and defect is claim.defect and not claim.properties:
         return claim
-    properties = _fitted(claim.properties, schema.properties_of_relation(label))
+    properties = fitted(claim.properties, schema.properties_of_relation(label))
     return replace(claim, type=label, properties=properties, defect=defect)
 
 
 def _lacks(schema: GraphSchema, what: str) -> str:
     return f"the schema {schema.name!r} has no such {what} type"
-
-
-def _fitted(values: dict[str, Any], declared: Mapping[str, Property]) -> dict[str, Any]:
-    if not declared:
-        return values
-    return {key: declared[key].fit(v) if key in declared else v for key, v in values.items()}

@@ -106,6 +106,19 @@ def denial(
     return next((one for one in objections if isinstance(one, Flag)), objections[0])
 
 
+def says_it_ended(text: str, source: Mention, target: Mention) -> bool:
+    """Tell whether "no longer" or its like stands between the ends, in their own clause."""
+    if not (found := _ENDED.search(text)):
+        return False
+    before, after = (
+        _CLAUSE_END.split(text[: found.start()])[-1],
+        _CLAUSE_END.split(text[found.end() :])[0],
+    )
+    return any(
+        _places(before, a) and _places(after, b) for a, b in ((source, target), (target, source))
+    )
+
+
 def without_endings(text: str) -> str:
     """Blank out "no longer" and its like, which deny nothing."""
     return _ENDED.sub(lambda found: " " * len(found[0]), text)

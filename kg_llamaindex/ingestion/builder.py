@@ -79,7 +79,7 @@ class Build:
             lambda reader: records.settings_of(sound_records(reader)).chunk_size
         )
         policy_of(settings, graph.rules)
-        self._work = setup.work(settings, extract=options.extract)
+        self._work = setup.work(settings, extract=options.extract, reextract=options.reextract)
         self._items: Iterable[Source | Failure] = sources(settings.chunk_size)
         root = options.root or (options.prune if isinstance(options.prune, Path) else None)
         self._roots = Roots(backend, Path(root)) if root else None
@@ -179,6 +179,11 @@ class Build:
             report.notes.append(
                 f"{planner.kept_chunks:,} unchanged documents keep their earlier "
                 "chunks, which are paid for. With reextract=True they are cut anew."
+            )
+        if planner.asked_less and not self._options.reextract:
+            report.notes.append(
+                f"{len(planner.asked_less):,} documents keep claims from before the schema had "
+                "periods and its newer relations. --reextract asks for those."
             )
         if others := pipeline.other_models.difference(work.chat.former_names if work.chat else ()):
             report.notes.append(

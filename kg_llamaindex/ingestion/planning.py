@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
+from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -20,6 +21,8 @@ from kg_llamaindex.storage.contract import Backend, Reader
 from kg_llamaindex.storage.elements import document_key
 from kg_llamaindex.storage.integrity import sound_records
 from kg_llamaindex.storage.records import Header
+
+Stored = TypeVar("Stored", Header, Source)
 
 
 @dataclass
@@ -57,6 +60,7 @@ class Planner:
         self._backend, self._work, self._reextract = backend, work, reextract
         self.seen: set[str] = set()
         self.kept_chunks = 0
+        self.asked_less: set[str] = set()
 
     def plan(self, source: Source) -> Plan | Failure:
         """Carry over the claims of chunks whose text, title and vocabulary are as they were."""
@@ -82,7 +86,7 @@ class Planner:
 
     def _plan(self, reader: Reader, source: Source, parts: tuple[str, ...]) -> Plan | Failure:
         key, work = document_key(source.id), self._work
-        header = records.HEADERS.one(reader, key)
+        header = self._current(records.HEADERS.one(reader, key))
         if header and (clash := _clash(header, source)):
             return clash
         if header and not self._reextract and header.chunks != tuple(c.id for c in source.chunks):
@@ -98,7 +102,7 @@ class Planner:
         is_open = work.verifier or any(chunk.is_given for chunk in source.chunks)
         if header and is_same and source.recipe and not header.failures and not is_open:
             return Plan(replace(source, model=header.model), is_new=False, unchanged=True)
-        old = records.SOURCES.one(reader, key) if header else None
+        old = self._current(records.SOURCES.one(reader, key)) if header else None
         if before := old or self._replaced(key):
             source = replace(source, verdicts=before.verdicts)
         if before and not old and self._is_from_format_1(before, source):
@@ -119,10 +123,20 @@ class Planner:
             may_fail = frozenset(header.failures).union(set(chunk_ids) - set(header.chunks))
         return Plan(source, not header and not parts, todo, unchanged, parts, may_fail)
 
+    def _current(self, stored: Stored | None) -> Stored | None:
+        """Claims that were made before a built-in schema grew stay, until `reextract`."""
+        work = self._work
+        if stored and stored.recipe == work.former_recipe != work.recipe:
+            self.asked_less.add(stored.id)
+            return replace(stored, recipe=work.recipe)
+        return stored
+
     def _replaced(self, key: str) -> Source | None:
         if not self._former:
             return None
-        return self._former.peek(lambda reader: records.SOURCES.one(sound_records(reader), key))
+        return self._current(
+            self._former.peek(lambda r: records.SOURCES.one(sound_records(r), key))
+        )
 
     def _is_from_format_1(self, old: Source, source: Source) -> bool:
         """Format 1 found other sentences, so its replies may not answer today's requests."""
@@ -142,7 +156,7 @@ class Planner:
         A splitter is not stored. Format 1 cut its own chunks whatever the splitter, and at other
         sentences.
         """
-        old = records.SOURCES.one(reader, document_key(source.id))
+        old = self._current(records.SOURCES.one(reader, document_key(source.id)))
         if not old or not old.recipe or (old.text, old.recipe) != (source.text, source.recipe):
             return source
         is_inherited = records.settings_of(reader).inherited is not None

@@ -68,7 +68,7 @@ class Setup:
         )
         return self.embedders.chosen_for(wanted, stored, is_filled, self.models.llm)
 
-    def work(self, settings: Settings, *, extract: bool) -> ChunkWork:
+    def work(self, settings: Settings, *, extract: bool, reextract: bool = False) -> ChunkWork:
         """Return the work to do on each chunk."""
         if settings.hooks and self.hooks is None:
             raise StoreError(
@@ -98,6 +98,7 @@ class Setup:
             Foreign([self.subclass], None) if self.subclass and extract else None,
             self.raise_on_error,
             self.on_reject,
+            may_inherit=settings.inherited is not None and not reextract,
         )
 
 

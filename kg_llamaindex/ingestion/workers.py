@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from kg_llamaindex.claims import Chunk, Extraction, Rejection, Source
 from kg_llamaindex.derivation.rules.verification import questions, verified
 from kg_llamaindex.errors import ModelError
-from kg_llamaindex.extraction.briefing import briefing
+from kg_llamaindex.extraction.briefing import Briefing, briefing
 from kg_llamaindex.extraction.extractor import Errand, Extractor, errand
 from kg_llamaindex.extraction.screening import screen
 from kg_llamaindex.ingestion.foreign import Foreign
@@ -40,14 +40,21 @@ class ChunkWork:
     subclass: Foreign | None = None
     raise_on_error: bool = False
     on_reject: Callable[[Rejection], None] | None = None
+    may_inherit: bool = False
 
     @property
     def recipe(self) -> str | None:
         """Identifies what is asked of a model, or is None if nothing is extracted."""
+        return self._recipe(self.extractor.recipe if self.extractor else None)
+
+    @property
+    def former_recipe(self) -> str | None:
+        """What `recipe` was while the built-in schema had the types of format 1."""
+        return self._recipe(self.extractor.former_recipe if self.extractor else None)
+
+    def _recipe(self, own: str | None) -> str | None:
         parts = [*self.others.identity, *(self.subclass.identity if self.subclass else ())]
-        if self.extractor:
-            parts.append(self.extractor.recipe)
-        return digest(*parts) if parts else None
+        return digest(*parts, *filter(None, [own])) if parts or own else None
 
     @property
     def model(self) -> str | None:
@@ -75,7 +82,7 @@ class ChunkWork:
         """Return the requests that `run` is known to send."""
         if extract and self.extractor:
             return self.extractor.forecast(
-                source.text[chunk.start : chunk.end], briefing(source, chunk)
+                source.text[chunk.start : chunk.end], self._about(source, chunk)
             )
         return list(questions(source, chunk, self.schema).values())
 
@@ -90,7 +97,7 @@ class ChunkWork:
             if self.extractor:
                 ask = self.extractor.chat.asker(meter, cache, document, self.stages.send)
                 said = self._own(
-                    self.extractor, Errand(briefing(source, chunk), ask), source, chunk
+                    self.extractor, Errand(self._about(source, chunk), ask), source, chunk
                 )
                 if said.failure and self.raise_on_error:
                     raise ModelError(f"A chunk of {source.id} failed. {said.failure}")
@@ -102,6 +109,9 @@ class ChunkWork:
             ask = self.verifier.asker(meter, cache, document, self.stages.send)
             chunk = replace(chunk, extraction=verified(source, chunk, self.schema, ask))
         return chunk
+
+    def _about(self, source: Source, chunk: Chunk) -> Briefing:
+        return briefing(source, chunk)._replace(may_inherit=self.may_inherit)
 
     def _own(self, extractor: Extractor, lent: Errand, source: Source, chunk: Chunk) -> Extraction:
         if not self.subclass:

@@ -430,8 +430,9 @@ class EvidenceGraphIndex(PropertyGraphIndex):
 
         What is done and unchanged is not asked again. `max_tokens` stops the run cleanly.
         """
+        chat = self._models.chat(llm, with_fallback=True)
         return runs.curate(
-            self.graph, self._models.chat(llm), Meter(max_tokens=max_tokens), min_chunks
+            self.graph, chat, Meter(max_tokens=max_tokens), min_chunks, self._listeners()
         )
 
     def compare(
@@ -500,6 +501,13 @@ class EvidenceGraphIndex(PropertyGraphIndex):
     merge = of_graph(StoredGraph.merge)
     unmerge = of_graph(StoredGraph.unmerge)
     never_merge = of_graph(StoredGraph.never_merge)
+    timeline = of_graph(StoredGraph.timeline)
+    good_law = of_graph(StoredGraph.good_law)
+    accept = of_graph(StoredGraph.accept)
+    reject = of_graph(StoredGraph.reject)
+    add = of_graph(StoredGraph.add)
+    undo = of_graph(StoredGraph.undo)
+    read_verdicts = of_graph(StoredGraph.read_verdicts)
     decisions = of_graph(StoredGraph.decisions)
     set_decisions = of_graph(StoredGraph.set_decisions)
 
@@ -526,6 +534,11 @@ class EvidenceGraphIndex(PropertyGraphIndex):
     amerge = in_a_thread(merge)
     aunmerge = in_a_thread(unmerge)
     anever_merge = in_a_thread(never_merge)
+    aaccept = in_a_thread(accept)
+    areject = in_a_thread(reject)
+    aadd = in_a_thread(add)
+    aundo = in_a_thread(undo)
+    aread_verdicts = in_a_thread(read_verdicts)
     aset_decisions = in_a_thread(set_decisions)
     acopy_to = in_a_thread(copy_to)
     aexport = in_a_thread(export)
@@ -535,13 +548,13 @@ class EvidenceGraphIndex(PropertyGraphIndex):
         transformer = Transformer(self._steps, replies, size, is_dry) if self._steps else None
         return intake.document_sources(documents, transformer)
 
+    def _listeners(self) -> list[Listener]:
+        return list(filter(None, [self._on_event, progress_bar() if self._show_progress else None]))
+
     def _run(
         self, sources: intake.Sources, given: object, options: Options, meter: Meter | None = None
     ) -> Report:
-        listeners = [self._on_event, progress_bar() if self._show_progress else None]
-        progress = Progress(
-            list(filter(None, listeners)), len(given) if isinstance(given, Sized) else None
-        )
+        progress = Progress(self._listeners(), len(given) if isinstance(given, Sized) else None)
         self.last_report, meter = progress.report, meter or Meter()
         meter.stopping = cancelled.get() or meter.stopping
         with self._callback_manager.as_trace("insert"):

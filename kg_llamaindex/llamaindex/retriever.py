@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Collection, Mapping, Sequence
+from datetime import date
 from typing import Any
 
 from llama_index.core import Settings
@@ -28,6 +29,7 @@ class GraphRetriever(BaseRetriever):
     `embed_model` defaults to the one that the store remembers; "none" searches by keyword alone.
     `filters` is on document metadata, and a mapping asks for equal values. Without
     `include_text`, a result's text is its facts. Without `doubted`, doubted edges are left out.
+    With `at`, so are facts that did not hold on that date.
     """
 
     def __init__(
@@ -41,6 +43,7 @@ class GraphRetriever(BaseRetriever):
         entity_types: Collection[str] | None = None,
         relation_types: Collection[str] | None = None,
         doubted: bool = True,
+        at: str | date | None = None,
         node_postprocessors: Sequence[BaseNodePostprocessor] = (),
         request_timeout: float | None = None,
         callback_manager: CallbackManager | None = None,
@@ -51,7 +54,9 @@ class GraphRetriever(BaseRetriever):
         embedders = Embedders(embed_model, None, request_timeout, callback_manager)
         limits = similarity_top_k, filters, entity_types, relation_types
         self._searcher = Searcher(
-            (store.graph if doubted else store.graph.without_doubted()).backend, embedders, *limits
+            (store.graph if doubted else store.graph.without_doubted()).at(at).backend,
+            embedders,
+            *limits,
         )
         self._include_text, self._postprocessors = include_text, node_postprocessors
 

@@ -19,7 +19,8 @@ from kg_llamaindex.claims import Chunk, Claim, Extraction, Mention, Source, is_m
 from kg_llamaindex.derivation.assessment import assess, enrolled, policy_of, registry_of
 from kg_llamaindex.derivation.curated import ledger_key
 from kg_llamaindex.derivation.embeddings import Vectors
-from kg_llamaindex.derivation.projection import placed
+from kg_llamaindex.derivation.events import Events
+from kg_llamaindex.derivation.placing import Wishes, placed
 from kg_llamaindex.derivation.replacement import Replacement
 from kg_llamaindex.derivation.rules.candidate import Rule
 from kg_llamaindex.derivation.rules.judge import Policy
@@ -32,7 +33,13 @@ from kg_llamaindex.schema.spelling import type_key
 from kg_llamaindex.storage import manual, records
 from kg_llamaindex.storage.contract import Reader
 from kg_llamaindex.storage.elements import EdgeId, document_key, document_of, passage_key
-from kg_llamaindex.storage.lookup import all_evidence, find_entities, find_passages, parts_of
+from kg_llamaindex.storage.lookup import (
+    all_evidence,
+    fact_decisions,
+    find_entities,
+    find_passages,
+    parts_of,
+)
 from kg_llamaindex.storage.records import Inference
 from kg_llamaindex.vectors import Vector, unit
 
@@ -194,7 +201,10 @@ class Edit:
             registry = registry_of(view)
             assessment = enrolled(registry, assess(source, self._policy), schema)
             roots = {ref: registry.root(ref) for ref in assessment.names()}
-            stays = (outcome not in edges for _, _, outcome in placed(assessment, roots, schema))
+            wishes = Wishes(fact_decisions(view), registry, schema)
+            outcomes = [one.outcome for one in placed(assessment, roots, schema, wishes)]
+            events = Events(view, (one for one in outcomes if isinstance(one, EdgeId)), schema)
+            stays = (not isinstance(o, EdgeId) or events.edge(o) not in edges for o in outcomes)
             self._sources[key] = _filtered(source, partial(_next_of, stays))
 
     def delete_chunks(self, ids: Collection[str], ref_doc_ids: Collection[str] = ()) -> None:

@@ -12,6 +12,7 @@ from llama_index.core.graph_stores.types import (
 )
 from llama_index.core.schema import NodeRelationship, RelatedNodeInfo, TextNode
 
+from kg_llamaindex.export.rows import period_row, period_words
 from kg_llamaindex.extraction.nodes import UNTYPED
 from kg_llamaindex.storage.contract import Reader
 from kg_llamaindex.storage.elements import Edge, Entity, Passage
@@ -57,6 +58,7 @@ def triplets(reader: Reader, edges: Collection[Edge]) -> list[Triplet]:
         chunk = lead.chunk if lead.text else None
         own: dict[str, Any] = {"confidence": lead.confidence, "occurrences": edge.occurrences}
         own |= edge.status_properties
+        own |= {"periods": "; ".join(period_words(period_row(p)) for p in edge.periods) or None}
         if chunk:
             own |= {TRIPLET_SOURCE_KEY: chunk, "document": lead.document, "page": lead.page}
         if lead.grounded:

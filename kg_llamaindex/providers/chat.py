@@ -89,7 +89,7 @@ class Chat:
         """Return where format 1, which sent less context and no system prompt, left a reply."""
         if not (request.formerly or self.transport.llm.system_prompt):
             return []
-        bare = msgspec.structs.replace(request, known_as=request.formerly or request.known_as)
+        bare = request.formerly or request
         keys = (bare.key(name) for name in (self.transport.name, *self.former_names))
         return [key for key in keys if (old := held(cache, key, "", Reply)) and old.model is None]
 

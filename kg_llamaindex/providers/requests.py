@@ -23,7 +23,7 @@ class Request(Data, frozen=True):
 
     Only the local model is held to `max_tokens`, which would leave others no room to reason, and
     to `grammar`, which is in llama.cpp's notation. The cache knows the last message by `known_as`,
-    if that is given. `formerly` is that message as format 1 wrote it, whose reply still serves.
+    if that is given. `formerly` is the request as format 1 wrote it, whose reply still serves.
     """
 
     messages: tuple[Message, ...]
@@ -32,7 +32,7 @@ class Request(Data, frozen=True):
     logprobs: bool = False
     grammar: str | None = None
     known_as: str | None = None
-    formerly: str | None = None
+    formerly: "Request | None" = None
 
     def key(self, model: str) -> str:
         """Identify this request to this model."""

@@ -1,7 +1,7 @@
 """Finds the passages that bear on a question, with the facts that each states."""
 
 from collections.abc import Collection, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 from msgspec.structs import replace
 
@@ -9,6 +9,7 @@ from kg_llamaindex.derivation.embeddings import check_size
 from kg_llamaindex.documents.storable import storable_text
 from kg_llamaindex.embedders import Embedders
 from kg_llamaindex.errors import InputError
+from kg_llamaindex.export.rows import period_row
 from kg_llamaindex.providers import specs
 from kg_llamaindex.query.bridging import Hit, search
 from kg_llamaindex.query.filters import Filters, Where, type_keys
@@ -18,6 +19,7 @@ from kg_llamaindex.storage.contract import Backend, Reader
 from kg_llamaindex.storage.elements import Edge, EdgeId, Entity, Passage, document_of
 from kg_llamaindex.storage.lookup import ends_of, page_at
 from kg_llamaindex.storage.records import Header
+from kg_llamaindex.storage.standing import Standing, standings
 from kg_llamaindex.vectors import Vector, unit
 
 MAX_QUESTION_LENGTH = 20_000
@@ -84,7 +86,8 @@ class Searcher:
         passages = [p for hit in hits for p in (hit.passage, hit.partner) if p]
         headers = records.HEADERS.get(reader, {document_of(passage.key) for passage in passages})
         edges = reader.edges({edge for passage in passages for edge, _, _ in passage.facts})
-        ends = ends_of(reader, edges)
+        ends, standing = ends_of(reader, edges), standings(reader, edges.values())
+        told = {id_: (edge, standing[id_]) for id_, edge in edges.items()}
         found = []
         for hit in hits:
             passage, header, path = hit.passage, headers[document_of(hit.passage.key)], None
@@ -95,7 +98,7 @@ class Searcher:
                     name=hit.via.name,
                     document=hit.partner.document,
                     chunk=hit.partner.id,
-                    facts=self._facts(reader, hit.partner, theirs, edges, ends, hit.via.key),
+                    facts=self._facts(reader, hit.partner, theirs, told, ends, hit.via.key),
                 )
             result = SearchResult(
                 document=passage.document,
@@ -104,7 +107,7 @@ class Searcher:
                 start=passage.start,
                 end=passage.start + len(passage.text),
                 page=page_at(header.pages, passage.start),
-                facts=self._facts(reader, passage, header, edges, ends),
+                facts=self._facts(reader, passage, header, told, ends),
                 path=path,
             )
             found.append(Found(result, passage, header))
@@ -115,7 +118,7 @@ class Searcher:
         reader: Reader,
         passage: Passage,
         header: Header,
-        edges: Mapping[EdgeId, Edge],
+        told: Mapping[EdgeId, tuple[Edge, Standing]],
         ends: Mapping[str, Entity],
         touching: str | None = None,
     ) -> list[FactRow]:
@@ -139,8 +142,10 @@ class Searcher:
                         end=end,
                         page=page_at(header.pages, start),
                         text=quote,
-                        status=edges[edge].status,
-                        status_reason=edges[edge].status_reason,
+                        status=told[edge][0].status,
+                        status_reason=told[edge][0].status_reason,
+                        periods=cast(Any, list(map(period_row, told[edge][1].periods))),
+                        disputed=told[edge][1].is_disputed,
                     )
                 )
         return facts

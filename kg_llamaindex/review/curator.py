@@ -2,9 +2,10 @@
 
 import logging
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from typing import Any
 
 from kg_llamaindex.batching import batches
@@ -13,6 +14,7 @@ from kg_llamaindex.derivation.assessment import policy_of
 from kg_llamaindex.derivation.curated import PENDING_REPLIES, Item, verdict
 from kg_llamaindex.errors import ReplyError, StoppedError
 from kg_llamaindex.graph import StoredGraph
+from kg_llamaindex.ingestion.progress import Listener, Progress
 from kg_llamaindex.providers.chat import Chat
 from kg_llamaindex.providers.usage import Meter, Usage
 from kg_llamaindex.review.dossiers import Dossier, dossier_on
@@ -65,8 +67,11 @@ class Curator:
         self._lock = threading.Lock()
         self.report = Curation()
 
-    def run(self, min_chunks: int, workers: int) -> None:
-        """Curate the entities that at least that many chunks mention, the commonest first."""
+    def run(self, min_chunks: int, workers: int, listeners: Sequence[Listener]) -> None:
+        """Curate the entities that at least that many chunks mention, the commonest first.
+
+        To the listeners, each entity is a document.
+        """
         listed = self._backend.read(lambda r: [(-e.chunks, e.id, e.key) for e in r.all_entities()])
         keys = [key for chunks, _, key in sorted(listed) if -chunks >= min_chunks]
         logger.info("Entities to read: %s.", f"{len(keys):,}")
@@ -74,10 +79,16 @@ class Curator:
         edges = self._backend.read(
             lambda r: {edge for batch in batches(keys, _BATCH) for edge in r.edges_at(batch)}
         )
-        pool = ThreadPoolExecutor(workers)
+        pool, progress = ThreadPoolExecutor(workers), Progress(listeners, len(keys))
+        self._meter.on_wait = partial(progress.emit, "waiting", None)
+        progress.emit("started")
         try:
-            list(pool.map(lambda key: self._curate(key, edges), keys))
+            for key, _ in zip(
+                keys, pool.map(lambda key: self._curate(key, edges), keys), strict=True
+            ):
+                progress.unchanged(key)
         finally:
+            progress.emit("finished")
             pool.shutdown(cancel_futures=True)
         if self.report.ok and not self._meter.exhausted:
             self._backend.replies.forget([PENDING_REPLIES])

@@ -65,7 +65,7 @@ def dossier_on(reader: Reader, key: str, schema: GraphSchema, among: set[EdgeId]
     for edge, stored in sorted(own.items()):
         cited = [item for item in all_evidence(reader, stored) if item.text][:_QUOTES_OF_AN_EDGE]
         statement = schema.statement(entity.name, edge.type, ends[edge.target].name)
-        quoted = " ".join(flat(item.text)[:_LONGEST_QUOTE] for item in cited)
+        quoted = " | ".join(flat(item.text)[:_LONGEST_QUOTE] for item in cited)
         fact = Fact(edge, statement, quoted, {})
         if cited and known.get(edge.key) != fact.basis:
             facts.append(fact._replace(versions=versions_of(reader, cited)))

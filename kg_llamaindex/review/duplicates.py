@@ -8,7 +8,7 @@ from typing import Any
 from kg_llamaindex.batching import batches
 from kg_llamaindex.derivation.assessment import registry_of
 from kg_llamaindex.derivation.deciding import head_refs
-from kg_llamaindex.derivation.projection import entity_key
+from kg_llamaindex.derivation.placing import entity_key
 from kg_llamaindex.derivation.resolution.across.clustering import Pair, Subject, find_pairs
 from kg_llamaindex.derivation.resolution.across.shapes import plainest
 from kg_llamaindex.grounding.names import kind_of

@@ -73,7 +73,7 @@ class Inferrer:
         if self.backend.read(lambda reader: reader.edges(ways)):
             return "is an edge already."
         (one_ref, one), (other_ref, other) = source.anchors[first], target.anchors[second]
-        kind, text = schema.relation_type(kind) or kind, " ".join(quote.text for quote in quotes)
+        kind, text = schema.relation_type(kind) or kind, "\n".join(quote.text for quote in quotes)
         question = weighing(text, schema.statement(one.name, kind, other.name))
         chance, model = self.ask(question, weighed)
         if chance < CONFIRMED:

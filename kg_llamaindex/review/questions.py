@@ -11,7 +11,7 @@ from kg_llamaindex.errors import ReplyError
 from kg_llamaindex.extraction.items import number_of, text_of
 from kg_llamaindex.extraction.json_reply import Listing, read_listing
 from kg_llamaindex.grounding.naming import names
-from kg_llamaindex.grounding.words import STOP_WORDS, terms
+from kg_llamaindex.grounding.words import STOP_WORDS, fold, terms
 from kg_llamaindex.providers.chat import Chat
 from kg_llamaindex.providers.requests import Ask, Reply, Request
 from kg_llamaindex.query.context import room_for_quotes
@@ -34,7 +34,7 @@ _DESCRIBE = (
 )
 _LABEL = (
     'For each numbered fact, give its "label": the relation in a few plain words; its "time_span": '
-    'when it held, as its quotes put it, or "" if they do not say; and its "strength": how '
+    'when it held, copied from a quote, or "" if they do not say; and its "strength": how '
     f"strong the tie is, from 0 to 100. {_GUARD}"
 )
 _PROPOSE = (
@@ -164,7 +164,7 @@ class Questions:
         }
         if found["label"] in ("label", "time_span", "strength"):
             self._skip(f"The label {found.pop('label')!r} only repeats the question.")
-        if found["time_span"] and not names(quotes, found["time_span"]):
+        if found["time_span"] and fold(found["time_span"]) not in fold(quotes):
             self._skip(f"The quotes do not give the time span {found.pop('time_span')!r}.")
         strength = _STRENGTH.fit(item.get("strength"))
         if type(strength) in (int, float) and not math.isnan(strength):

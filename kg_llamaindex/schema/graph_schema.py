@@ -42,6 +42,7 @@ class GraphSchema(Part):
     entity_properties: Properties = {}
     relation_properties: Properties = {}
     free_properties: bool = False
+    free_relations: bool = False
     keep_spelling: bool = False
     patterns: tuple[tuple[str, str, str], ...] = ()
     rules: Annotated[tuple[RuleSetting, ...], BeforeValidator(lambda rules: rules or ())] = ()
@@ -107,7 +108,7 @@ class GraphSchema(Part):
     @property
     def relation_literal(self) -> Any:
         """The relation types as a `Literal`, or `str` where any is allowed."""
-        return Literal[tuple(self.relations)] if self.relations else str
+        return Literal[tuple(self.relations)] if self.relations and not self.free_relations else str
 
     def replace(self, **changes: Any) -> "GraphSchema":
         """Return a checked copy with other values for some fields, such as `rules=[]`."""
@@ -133,7 +134,8 @@ class GraphSchema(Part):
 
     def relation_type(self, written: str) -> str | None:
         """Return the schema's spelling of a relation type, or None if it has no such type."""
-        return self._spell(written, self._relation_spellings)
+        declared = self._spell(written, self._relation_spellings)
+        return declared or (self._spell(written, None) if self.free_relations else None)
 
     def stored_relation(self, written: str) -> str | None:
         """Return the type under which a relation is stored: its inverse's, if it has one."""
@@ -170,7 +172,7 @@ class GraphSchema(Part):
         relations = [
             f"r {n} {sorted(self.properties_of_relation(n))}" for n in self.relations or [""]
         ]
-        return digest(*sorted(entities), *sorted(relations))
+        return digest(*sorted(entities), *sorted(relations), *["free"] * self.free_relations)
 
     @cached_property
     def _entity_spellings(self) -> dict[str, str] | None:

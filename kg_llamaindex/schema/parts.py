@@ -1,9 +1,13 @@
 """The parts of a schema: properties, entity types and relation types."""
 
+import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from kg_llamaindex.periods import read_date
+from kg_llamaindex.schema.amounts import CURRENCY, read_amount
 
 
 def _listed(value: Any) -> Any:
@@ -19,6 +23,8 @@ def named(value: Any) -> Any:
 
 CITATION = "citation"
 """Identifies a court case without being declared, since it is read from names and the text."""
+
+_GROUPED = re.compile(r"-?\d{1,3}(?:,\d{3})+(?:\.\d+)?")
 
 Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
 Text = Annotated[str, BeforeValidator(lambda text: "" if text is None else text)]
@@ -45,10 +51,11 @@ class Described(Part):
 
 
 class Property(Described):
-    """A value that entities or relations can carry."""
+    """A value that entities or relations can carry. The model always gives one that is `judged`."""
 
-    type: Literal["text", "number", "integer", "boolean"] = "text"
+    type: Literal["text", "number", "integer", "boolean", "date", "money"] = "text"
     required: bool = False
+    judged: bool = False
     default: str | bool | int | float | None = None
     max_length: int | None = Field(default=None, gt=0)
     minimum: float | None = None
@@ -61,6 +68,10 @@ class Property(Described):
         if self.type == "boolean":
             words = {"true": True, "yes": True, "false": False, "no": False}
             return words.get(str(value).strip().lower(), value)
+        if self.type == "date":
+            return read_date(value) or value
+        if isinstance(value, str) and (self.type == "money" or _GROUPED.fullmatch(value)):
+            value = (read_amount(value) or [value])[0]
         try:
             number = float(value)
             whole = round(number)
@@ -70,7 +81,7 @@ class Property(Described):
             return self.fit(self.minimum)
         if self.maximum is not None and number > self.maximum:
             return self.fit(self.maximum)
-        return whole if self.type == "integer" and number == whole else number
+        return whole if self.type != "number" and number == whole else number
 
 
 Properties = Annotated[dict[str, Property], BeforeValidator(named)]
@@ -109,6 +120,8 @@ class RelationType(Described):
     displaces: Names = ()
     one_value: bool = False
     acyclic: bool = False
+    distinct_by: Names = ()
+    identified_by: str | None = None
 
     def allows(self, source: str | None, target: str | None) -> bool:
         """Tell whether the relation can run between these types. An absent type fits anywhere."""
@@ -119,6 +132,18 @@ class RelationType(Described):
 
 def _fits(kind: str | None, allowed: tuple[str, ...], forbidden: tuple[str, ...]) -> bool:
     return kind is None or (kind not in forbidden and (not allowed or kind in allowed))
+
+
+def fitted(values: dict[str, Any], declared: Mapping[str, Property]) -> dict[str, Any]:
+    """Return each value in its declared type. A sum of money gives its currency a place too."""
+    if not declared:
+        return values
+    own = {key: declared[key].fit(v) if key in declared else v for key, v in values.items()}
+    for key, value in values.items():
+        is_written = isinstance(value, str) and key in declared and declared[key].type == "money"
+        if is_written and (amount := read_amount(value)) and amount[1]:
+            own.setdefault(CURRENCY, amount[1])
+    return own
 
 
 def with_defaults(values: dict[str, Any], declared: Mapping[str, Property]) -> dict[str, Any]:

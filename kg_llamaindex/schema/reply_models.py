@@ -9,18 +9,23 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, create_model
 
+from kg_llamaindex.claims import DENIED_BY
+from kg_llamaindex.periods import FROM, TO
 from kg_llamaindex.schema.graph_schema import GraphSchema
 
 
 def reply_model(
-    schema: GraphSchema, *, entities: bool = True, relations: bool = True
+    schema: GraphSchema, *, entities: bool = True, relations: bool = True, timed: bool = True
 ) -> type[BaseModel]:
-    """Return the model of a reply that lists entities, relations between them, or both."""
+    """Return the model of a reply that lists entities, relations between them, or both.
+
+    In a `timed` one, any relation can have a period, and say who denies it.
+    """
     fields: dict[str, Any] = {}
     if entities:
         fields["entities"] = _list_of(_entity_model(schema))
     if relations:
-        fields["relations"] = _list_of(_relation_model(schema))
+        fields["relations"] = _list_of(_relation_model(schema, timed))
     return _model("Graph", fields)
 
 
@@ -51,7 +56,7 @@ def _entity_model(schema: GraphSchema) -> type[BaseModel]:
     )
 
 
-def _relation_model(schema: GraphSchema) -> type[BaseModel]:
+def _relation_model(schema: GraphSchema, timed: bool) -> type[BaseModel]:
     fields = {
         "lines": list[int],
         "source": int,
@@ -60,7 +65,8 @@ def _relation_model(schema: GraphSchema) -> type[BaseModel]:
         "confidence": int,
     }
     kinds = schema.relations or [""]
-    names = (key for kind in kinds for key in schema.properties_of_relation(kind))
+    names = [key for kind in kinds for key in schema.properties_of_relation(kind)]
+    names += [FROM, TO, DENIED_BY] * timed
     return _model("Relation", fields | _properties("RelationProperty", names, free=False))
 
 

@@ -6,10 +6,13 @@ from typing import Any, NamedTuple, TypeVar
 
 from msgspec.json import decode
 
-from kg_llamaindex.claims import Data, Evidence
+from kg_llamaindex.claims import Data, Evidence, Period
 from kg_llamaindex.keys import digest
+from kg_llamaindex.periods import FROM, TO, combined
 from kg_llamaindex.results import Status
 
+_VALUES = 4
+"""How many differing values of a property an edge keeps at hand."""
 _KEY_LENGTH = len(digest(""))
 
 
@@ -53,20 +56,29 @@ class Entity(Data, frozen=True):
 
 
 class EdgeId(NamedTuple):
-    """The keys of an edge's ends, and its type."""
+    """The keys of an edge's ends, and its type.
+
+    A `variant` tells apart the events of a relation with `distinct_by`. It is their values as JSON.
+    """
 
     source: str
     type: str
     target: str
+    variant: str = ""
+
+    @property
+    def base(self) -> "EdgeId":
+        """What all the events between its ends share."""
+        return self._replace(variant="")
 
     @property
     def key(self) -> str:
         """Identifies the edge."""
-        return digest(*self)
+        return digest(*self) if self.variant else digest(*self[:3])
 
 
 class Edge(Data, frozen=True):
-    """All claims of one fact. `leads` is the best evidence, and any that adds a property.
+    """All claims of one fact. `leads` is the best evidence, and any that adds a period or value.
 
     Most facts are stated once. Such an edge is `lone`, and has no records of evidence beside it.
     """
@@ -77,6 +89,13 @@ class Edge(Data, frozen=True):
     sources: int
     properties: dict[str, Any] = {}
     lone: bool = False
+    dates: tuple[str, ...] = ()
+    """Those of its properties that the schema declares as dates."""
+
+    @property
+    def periods(self) -> list[Period]:
+        """When its own evidence says that it held."""
+        return combined(lead.period for lead in self.leads if lead.period)
 
     @property
     def lead(self) -> Evidence:
@@ -151,7 +170,7 @@ def rank(item: Evidence | Trait) -> tuple[Any, ...]:
     if isinstance(item, Trait):
         return -(item.confidence or 0), -len(str(item.properties)), item.document
     unsure = 1 if item.confidence is None else -item.confidence
-    place = item.document, item.start, item.notes
+    place = item.document, item.start, item.notes, str(item.properties or "")
     return (
         item.confirmed is None,
         not item.grounded,
@@ -163,19 +182,39 @@ def rank(item: Evidence | Trait) -> tuple[Any, ...]:
 
 
 def leading(items: Iterable[Backing]) -> tuple[Backing, ...]:
-    """Return the best item, and the best for each property that it lacks."""
+    """Return the best item, and the best for each period and for each property's first values."""
     kept: list[Backing] = []
-    seen: set[str] = set()
+    seen: dict[str, list[Any]] = {}
+    periods: set[Period | None] = {None}
     for item in sorted(items, key=rank):
-        if not kept or item.properties.keys() - seen:
+        most, period = (_VALUES, item.period) if isinstance(item, Evidence) else (1, None)
+        new = [
+            (key, value)
+            for key, value in item.properties.items()
+            if len(held := seen.get(key, [])) < most and value not in held
+        ]
+        if not kept or new or period not in periods:
             kept.append(item)
-            seen.update(item.properties)
+            periods.add(period)
+            for key, value in new:
+                seen.setdefault(key, []).append(value)
     return tuple(kept)
 
 
-def merged_properties(items: Iterable[Evidence | Trait]) -> dict[str, Any]:
+def merged_properties(items: Iterable[Trait]) -> dict[str, Any]:
     """Return each property's value in the first item that has it."""
     merged: dict[str, Any] = {}
     for item in items:
         merged = item.properties | merged
+    return merged
+
+
+def agreed_properties(items: Iterable[Evidence]) -> dict[str, Any]:
+    """Return the first item's properties, with those of each that contradicts none so far."""
+    merged: dict[str, Any] = {}
+    for own in (item.properties for item in items if item.properties):
+        times = [[side.get(key) for key in (FROM, TO)] for side in (merged, own)]
+        is_other_time = all(map(any, times)) and times[0] != times[1]
+        if not is_other_time and all(merged.get(key, value) == value for key, value in own.items()):
+            merged = own | merged
     return merged

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Collection, Iterable, Sequence
 
-from kg_llamaindex.claims import Evidence
+from kg_llamaindex.claims import ADDED, Evidence
 from kg_llamaindex.documents.storable import storable_text
 from kg_llamaindex.errors import InputError
 from kg_llamaindex.grounding.names import kind_of, lookup_key, name_key
@@ -12,6 +12,7 @@ from kg_llamaindex.keys import digest
 from kg_llamaindex.schema.spelling import nearest
 from kg_llamaindex.storage import records
 from kg_llamaindex.storage.contract import Reader
+from kg_llamaindex.storage.decisions import FACTS, Decision
 from kg_llamaindex.storage.elements import (
     Edge,
     EdgeId,
@@ -112,5 +113,11 @@ def page_at(pages: Sequence[tuple[int, int]], offset: int) -> int | None:
 
 
 def stored_headers(reader: Reader) -> dict[str, Header]:
-    """Return the documents by id, apart from any whose record is damaged."""
-    return {header.id: header for _, header in records.HEADERS.scan(sound_records(reader))}
+    """Return the documents by id, apart from added facts and any whose record is damaged."""
+    headers = (header for _, header in records.HEADERS.scan(sound_records(reader)))
+    return {header.id: header for header in headers if not header.id.startswith(ADDED)}
+
+
+def fact_decisions(reader: Reader) -> list[Decision]:
+    """Return the facts that a user has accepted, rejected or added."""
+    return [decision for _, decision in records.DECISIONS.scan(reader, FACTS)]

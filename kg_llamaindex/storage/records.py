@@ -109,6 +109,9 @@ class Ledger(Data, frozen=True):
     edges: tuple[tuple[EdgeId, int], ...] = ()
     domains: tuple[str, ...] = ()
     counts: dict[str, int] = {}
+    events: tuple[EdgeId, ...] = ()
+    """The variants as this document gave them, before any was completed by another's."""
+    denied: tuple[EdgeId, ...] = ()
 
     @property
     def is_document(self) -> bool:
@@ -221,6 +224,11 @@ NAMES = Table("name", Entry)
 # By "edge key/document key" and "entity key/document key".
 EVIDENCE = Table("evidence", list[Evidence])
 TRAITS = Table("trait", Trait)
+
+# By the key of an edge without a variant. They hold the documents that give each variant, and each
+# document's denials.
+EVENTS = Table("event", dict[str, list[str]])
+DENIALS = Table("denial", dict[str, list[Evidence]])
 
 # By the digest of what was summarised, and by entity key.
 SUMMARIES = Table("summary", Summary)

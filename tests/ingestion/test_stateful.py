@@ -17,11 +17,15 @@ from llama_index.core import Document
 
 from kg_llamaindex import GraphSchema, InputError
 from kg_llamaindex.derivation.deriver import Deriver
-from tests.support.corpora import RECORD, SENTENCE, TEXT
+from tests.support.corpora import DATED, RECORD, SENTENCE, TEXT
 from tests.support.graphs import documents, exported, new_index, rows
 from tests.support.script import ScriptedLLM, WordEmbedding
 
 GENERAL = GraphSchema.load("general")
+GENERAL = GENERAL.replace(
+    relations=GENERAL.relations
+    | {"LEADS": GENERAL.relations["LEADS"].model_copy(update={"one_value": True})}
+)
 SCHEMAS = [
     GENERAL,
     GENERAL.replace(rules=[]),
@@ -66,7 +70,7 @@ def test_any_history_gives_the_clean_build(open_store, request):
             old = self.held.get(name)
             self.add(name, f"{sentence}\n\n{old if isinstance(old, str) else ''}")
 
-        @rule(name=NAMES, record=RECORD)
+        @rule(name=NAMES, record=RECORD | DATED)
         def load(self, name, record):
             self.held[name] = record | {"id": name}
             self.index.import_records([self.held[name]])
@@ -91,6 +95,28 @@ def test_any_history_gives_the_clean_build(open_store, request):
             with suppress(InputError):  # The names may be ambiguous, or not merged.
                 getattr(self.index, method)(*self.pick(numbers))
                 done[method] += 1
+
+        @rule(name=NAMES, record=DATED)
+        def load_dated(self, name, record):
+            self.load(name, record)
+            edges = rows(self.index, "edge")
+            done["periods"] += any(edge["periods"] for edge in edges)
+            done["disputed"] += any(edge["disputed"] for edge in edges)
+            done["events"] += sum(edge["type"] == "PAID" for edge in edges) > 1
+
+        @rule(
+            number=st.integers(0, 30),
+            word=st.sampled_from(["accept", "reject", "add", "undo", "reverse"]),
+        )
+        def judge(self, number, word):
+            if claims := rows(self.index, "edge") + rows(self.index, "rejected"):
+                row = claims[number % len(claims)]
+                picked = {k: v for k, v in row.get("properties", {}).items() if k == "amount"}
+                more = {"properties": picked} | ({"reverse": True} if word == "reverse" else {})
+                with suppress(InputError):  # A name may be ambiguous, or there is nothing to undo.
+                    method = getattr(self.index, word.replace("reverse", "accept"))
+                    method(row["source"], row["type"] or "", row["target"] or "", **more)
+                    done["judged"] += 1
 
         @rule(numbers=PAIRS)
         def merge_and_unmerge(self, numbers):
@@ -152,4 +178,5 @@ def test_any_history_gives_the_clean_build(open_store, request):
     run_state_machine_as_test(
         History, settings=settings(max_examples=examples, stateful_step_count=12)
     )
-    assert done["merge"] and done["restored"]
+    assert done["merge"] and done["restored"] and done["judged"] and done["periods"]
+    assert examples < 30 or (done["disputed"] and done["events"])

@@ -76,8 +76,7 @@ def test_metadata_stays_off_entities_and_out_of_requests(server):
     index = EvidenceGraphIndex.from_documents([document])
     index.as_query_engine().query("Who founded Norvik?")
     sent = " ".join(server.prompts + server.embedded)
-    assert not any(word in sent for word in ("/home", "Hidden", "salary"))
-    assert "File: secret.txt" in sent
+    assert not any(word in sent for word in ("secret", "Hidden", "salary"))
     assert [row["properties"] for row in rows(index, "entity")] == [{}, {}]
     [found] = index.as_retriever().retrieve("Norvik")
     assert found.metadata["nodes"] == 3

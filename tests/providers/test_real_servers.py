@@ -15,6 +15,8 @@ from pathlib import Path
 
 import pytest
 
+from kg_llamaindex.extraction.briefing import Briefing
+from kg_llamaindex.extraction.prompts import passage
 from kg_llamaindex.providers.faults import TooLongError
 from kg_llamaindex.providers.local.weights import gguf_file
 from kg_llamaindex.providers.requests import Request
@@ -26,7 +28,7 @@ from tests.support.script import relation, reply
 pytestmark = pytest.mark.model
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-CONTEXT = 1500
+CONTEXT = 2000
 THOUGHT = "<think>\nLet me see.\n</think>\n\n"
 TURN = "<|im_start|>assistant\n"
 SCHEMA = "name: s\nentities: [PERSON, ORGANIZATION]\nrelations: [FOUNDED]\nrules: [{verify: 0}]\n"
@@ -35,7 +37,8 @@ SCHEMA = "name: s\nentities: [PERSON, ORGANIZATION]\nrelations: [FOUNDED]\nrules
 def listing(person, firm):
     groups = {"PERSON": f"0 {person}", "ORGANIZATION": f"1 {firm}"}
     entities = [{"type": kind, "names": [name]} for kind, name in groups.items()]
-    return f"[1] {person} founded {firm}.", reply(entities, [relation(0, "FOUNDED", 1)])
+    asked = passage([f"{person} founded {firm}."], Briefing(file="c.txt"))
+    return asked, reply(entities, [relation(0, "FOUNDED", 1, properties=[])])
 
 
 VERDICTS = [
@@ -43,7 +46,7 @@ VERDICTS = [
     ("Text: Al sang.\n\nDoes the text say that Al ran? Answer Yes or No.", "No"),
 ]
 EXAMPLES = {
-    "[1]": [listing("Cy Orr", "Skarv"), listing("Eva Holm", "Bolt"), listing("Bo Ek", "Lumen")],
+    "Fil": [listing("Cy Orr", "Skarv"), listing("Eva Holm", "Bolt"), listing("Bo Ek", "Lumen")],
     "Sou": [("Sources:\nBo made a boat.\n\nQuestion: Who made a boat?", "Answer: Bo did.")] * 2,
     "Tex": VERDICTS,
     "Abo": VERDICTS,
@@ -171,4 +174,4 @@ def test_a_stream_has_no_thoughts_and_a_prompt_past_the_context_is_noticed(llm):
     assert (None in pieces) == ("thinking" in llm)
     assert "".join(filter(None, pieces)).strip().startswith(("Yes", "No"))
     with pytest.raises(TooLongError):
-        transport.send(Request((("user", "Snow falls on the hills. " * 260),)))
+        transport.send(Request((("user", "Snow falls on the hills. " * 360),)))

@@ -8,7 +8,7 @@ from llama_index.core import Document
 
 from kg_llamaindex import StoredGraph
 from kg_llamaindex.derivation.deriver import Deriver
-from tests.support.graphs import exported, facts, new_index
+from tests.support.graphs import exported, facts, new_index, rows
 from tests.support.script import ScriptedLLM, WordEmbedding
 
 TEXT = (
@@ -24,7 +24,7 @@ def old(store):
         Path(packed.stem).write_bytes(gzip.decompress(packed.read_bytes()))
     llm, embedder = ScriptedLLM(), WordEmbedding()
     index = new_index(store, llm=llm, embed_model=embedder)
-    with StoredGraph("format-1.db") as graph:
+    with StoredGraph("store.sqlite") as graph:
         graph.copy_to(index.graph)
     return index, llm, embedder
 
@@ -77,6 +77,16 @@ def test_a_reply_to_a_prompt_with_less_context_still_serves(old):
     index, llm, _ = old
     index.insert(Document(id_="copy", text=TEXT, metadata={"date": "2021"}))
     assert not any("Tidal" in prompt for prompt in llm.prompts)
+
+
+def test_naming_the_grown_built_in_schema_pays_nothing_until_it_is_asked_for(old):
+    index, llm, embedder = old
+    index = new_index(index.graph, llm=llm, embed_model=embedder, schema="general")
+    report = index.insert_documents([MADE])
+    assert (report.unchanged, llm.prompts, "--reextract" in report.notes[-1]) == (1, [], True)
+    assert rows(index, "edge")[0]["periods"] == []
+    index.insert_documents([MADE], reextract=True)
+    assert all("valid_from" in prompt for prompt in llm.prompts or [""])
 
 
 def test_refiltering_takes_the_present_built_in_schema(old):

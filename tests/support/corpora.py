@@ -54,3 +54,32 @@ RECORD = st.fixed_dictionaries(
         "relations": st.lists(_RELATION, max_size=4),
     }
 )
+
+
+def _dated(claims):
+    text = " ".join(f"{source} {kind.lower()} {target}." for (source, kind, target), _ in claims)
+    relations = [
+        {"source": source, "type": kind, "target": target, **properties}
+        for (source, kind, target), properties in claims
+    ]
+    return {"text": text, "relations": relations}
+
+
+_TIMES = {
+    "valid_from": st.sampled_from(["2001", "2015-03"]),
+    "valid_to": st.sampled_from(["2019", "ended"]),
+}
+_SUMS = {
+    "amount": st.sampled_from([5, "EUR 5", 7]),
+    "date": st.sampled_from(["2020-01", "2020-01-05"]),
+}
+_DENIAL = {"denied": st.sampled_from([True, False, False])}
+_POSTS = st.sampled_from([("Ada Lund", "LEADS", "Norvik"), ("Ada Lund", "LEADS", "Big Sky Labs")])
+_PAYMENTS = st.sampled_from([("Norvik", "PAID", "Bo Ek"), ("Big Sky Labs", "PAID", "Bo Ek")])
+DATED = st.lists(
+    st.tuples(_POSTS, st.fixed_dictionaries(_DENIAL, optional=_TIMES))
+    | st.tuples(_PAYMENTS, st.fixed_dictionaries(_DENIAL, optional=_SUMS)),
+    min_size=3,
+    max_size=5,
+).map(_dated)
+"""A record with periods, events and denials."""

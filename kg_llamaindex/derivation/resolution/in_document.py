@@ -1,7 +1,7 @@
 """Decides which names within one document are one entity."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -70,8 +70,15 @@ def resolve_document(
     document: Grounder,
     scope: str,
     apart: Pairs = (),
+    pinned: Mapping[str, Ref] | None = None,
 ) -> Naming:
     """Resolve the sound mentions of a document whose key is `scope`, keeping some pairs `apart`."""
+    if pinned:
+        mentions = (mention for part in extractions for mention in part.mentions)
+        named = {
+            (m.name, m.type): Named(pinned[m.name], True, ()) for m in mentions if not m.defect
+        }
+        return Naming(named, (), ())
     return _Resolver(extractions, schema, document, scope, apart).naming()
 
 

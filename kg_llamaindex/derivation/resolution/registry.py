@@ -75,6 +75,11 @@ class Registry:
     def _now(self, key: str) -> Entry:
         return self._changed.get(key) or self._before[key]
 
+    def regrouped(self, refs: Iterable[Ref]) -> set[Ref]:
+        """Return the former and present roots of those of these loaded refs whose root changes."""
+        pairs = ((_follow(ref, self._before.__getitem__)[-1], self.root(ref)) for ref in refs)
+        return {root for pair in pairs if pair[0] != pair[1] for root in pair}
+
     def displaced(self) -> set[Ref]:
         """Return the former roots of the entities that lose a ref."""
         roots = set()

@@ -12,7 +12,17 @@ from kg_llamaindex.storage.neo4j.layout import labels_of
 _SAMPLE = 400
 _MOST_PATTERNS = 80
 _ENTITY_PROPERTIES = ("name", "aliases", "type", "id")
-_EDGE_PROPERTIES = ("quote", "document", "page", "confidence", "occurrences", "sources", "status")
+_EDGE_PROPERTIES = (
+    "quote",
+    "document",
+    "page",
+    "confidence",
+    "occurrences",
+    "sources",
+    "status",
+    "period_start",
+    "period_end",
+)
 
 
 def structured_schema(reader: Reader) -> dict[str, Any]:

@@ -5,11 +5,16 @@ parameters, and the names made here are hexadecimal digests.
 """
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date
 from typing import Any
 
+from dateutil.relativedelta import relativedelta
+
+from kg_llamaindex.claims import Period
 from kg_llamaindex.keys import digest
+from kg_llamaindex.periods import first_day
 from kg_llamaindex.storage.elements import Edge, Entity, Passage
 from kg_llamaindex.storage.records import encode
 
@@ -119,8 +124,28 @@ class Space:
             **edge.status_properties,
             "kg_state": encode(edge),
         }
-        properties = _readable(edge.properties, _EDGE_KEYS) | own | self.marks
-        return {"ends": [edge.id.source, edge.id.type, edge.id.target], "properties": properties}
+        dated = {key: _day(edge.properties[key]) for key in edge.dates}
+        own |= {"kg_variant": edge.id.variant or None}
+        properties = _timed(edge.periods) | _readable(edge.properties | dated, _EDGE_KEYS) | own
+        return {"ends": list(edge.id), "properties": properties | self.marks}
+
+
+def _timed(periods: Sequence[Period]) -> dict[str, Any]:
+    """A period's first and last days are dates, for Cypher to compare."""
+    if not periods:
+        return {}
+    first, last = periods[0].start, periods[-1].end
+    return {
+        "periods": [f"{period.start or '..'}/{period.end or '..'}" for period in periods],
+        "period_start": first and _day(first),
+        "period_end": last
+        and _day(last)
+        + relativedelta(day=31 if len(last) < 10 else None, month=12 if len(last) == 4 else None),
+    }
+
+
+def _day(day: str) -> date:
+    return date.fromisoformat(first_day(day))
 
 
 def labels_of(entity_type: str | None) -> list[str]:

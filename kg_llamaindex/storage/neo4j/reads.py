@@ -47,12 +47,13 @@ def under(label: str, start: str = "$prefix") -> str:
 
 
 def edge_between(ends: str) -> str:
-    """Return clauses that find `r` from `[source, type, target]`, by way of the lesser end."""
+    """Return clauses that find `r` from the parts of an `EdgeId`, by way of the lesser end."""
     return (
         seek("t", "KgEntity", f"{ends}[2]")
         + "WITH row, t SKIP 0 "
         + seek("s", "KgEntity", f"{ends}[0]", "-[r]->(t)")
         + f"WHERE type(r) = {ends}[1] AND r.kg_space = $space "
+        + f"AND coalesce(r.kg_variant, '') = {ends}[3] "
     )
 
 
@@ -111,10 +112,13 @@ class Reading:
     def edges_at(self, entities: Collection[str]) -> set[EdgeId]:
         query = seek("n", "KgEntity", "row", "-[r]-()") + (
             "WHERE r.kg_space = $space AND r.occurrences IS NOT NULL "
-            "RETURN collect([startNode(r).kg_uid, type(r), endNode(r).kg_uid])"
+            "RETURN collect([startNode(r).kg_uid, type(r), endNode(r).kg_uid, r.kg_variant])"
         )
         cut = len(self._space.prefix)
-        return {EdgeId(s[cut:], label, t[cut:]) for s, label, t in self._each(entities, query)}
+        return {
+            EdgeId(s[cut:], label, t[cut:], v or "")
+            for s, label, t, v in self._each(entities, query)
+        }
 
     def mentioned_in(self, passages: Collection[str]) -> Mapping[str, Sequence[str]]:
         return self._links(passages, "KgChunk", "-[r:MENTIONS]->")

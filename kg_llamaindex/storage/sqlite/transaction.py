@@ -105,7 +105,11 @@ class Transaction:
             SELECT key FROM edges INDEXED BY incoming_edges
             WHERE space = :space AND substr(key, 25, 24) IN {_GIVEN})"""
         keys = self._json(sql, list[str], given=encode(list(entities)))
-        return {EdgeId(key[:24], key[48:], key[24:48]) for key in keys}
+        return {
+            EdgeId(key[:24], kind, key[24:48], variant)
+            for key in keys
+            for kind, _, variant in [key[48:].partition("\n")]
+        }
 
     def mentioned_in(self, passages: Collection[str]) -> Mapping[str, Sequence[str]]:
         return self._links("passage", "entity", passages)
@@ -248,7 +252,7 @@ class Transaction:
 
 
 def _edge_key(edge: EdgeId) -> str:
-    return edge.source + edge.target + edge.type
+    return edge.source + edge.target + edge.type + (edge.variant and f"\n{edge.variant}")
 
 
 @lru_cache(maxsize=65536)

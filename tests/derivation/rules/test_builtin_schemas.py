@@ -9,6 +9,9 @@ ACME, BIRCH, LAWYER = "Acme:PARTY", "Birch:PARTY", "Vance:ATTORNEY"
 LEASE, RIDER, SALE, TRIAL = "Lease:DOCUMENT", "Rider:DOCUMENT", "sale:EVENT", "trial:EVENT"
 
 SENTENCES = {
+    "AFFIRMS": (PELL, ORR, "Pell v. Marsh affirmed Orr v. Tate."),
+    "VACATES": (PELL, ORR, "Pell v. Marsh vacated Orr v. Tate."),
+    "HAS_OPINION": (PELL, "dissent:JUDICIAL_OPINION", "In Pell v. Marsh the dissent was long."),
     "CITES_CASE": (PELL, ORR, "Pell v. Marsh relied heavily on Orr v. Tate."),
     "OVERRULES_CASE": (PELL, ORR, "Pell v. Marsh abrogated Orr v. Tate."),
     "DISTINGUISHES_CASE": (PELL, ORR, "Unlike Orr v. Tate, Pell v. Marsh involved no notice."),
@@ -55,9 +58,9 @@ def name(end):
     return end.partition(":")[0]
 
 
-def test_there_is_a_sentence_for_each_of_the_34_relations_in_8_categories():
+def test_there_is_a_sentence_for_each_of_the_37_relations_in_8_categories():
     relations = GraphSchema.load("legal").relations
-    assert (len(relations), set(relations)) == (34, set(SENTENCES))
+    assert (len(relations), set(relations)) == (37, set(SENTENCES))
     assert len({relation.category for relation in relations.values()}) == 8
 
 

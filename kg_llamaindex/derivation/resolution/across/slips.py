@@ -182,11 +182,9 @@ def _slip(one: Shape, other: Shape) -> Likeness | None:
 
 
 def _is_misspelt(one: str, other: str) -> bool:
-    """A long word with a slip of one letter, which makes no other word."""
-    is_replaced = len(one) == len(other) and sorted(one) != sorted(other)
-    is_slip = OSA.distance(one, other) == 1 and (
-        not is_replaced or is_common(one) or is_common(other)
-    )
+    """A long word with a letter dropped, added or swapped, which makes no other word."""
+    is_replaced = len(one) == len(other) and sorted(one) != sorted(other)  # Sulfate, sulfite.
+    is_slip = OSA.distance(one, other) == 1 and not is_replaced
     if not is_slip or max(len(one), len(other)) < 7 or not (one + other).isascii():
         return False
     return is_english_word(one) != is_english_word(other)
