@@ -1,5 +1,6 @@
 """One document's part of the graph, given the entity that each of its refs belongs to."""
 
+from kg_llamaindex.claims import ADDED
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -60,6 +61,7 @@ def project(
     counts = Counter(REJECTED + rejection.code for rejection in rejections)
     counts.update(
         documents=1,
+        added=int(source.id.startswith(ADDED)),
         parts=int(source.parent is not None),
         chunks=len(passages),
         terms=sum(passage.terms.count(" ") + 1 for passage in passages if passage.terms),

@@ -55,7 +55,7 @@ def ruled_by(
 ) -> Settings:
     """Return the stored settings with this schema and these rules. None keeps what is stored."""
     stored = records.settings_of(reader)
-    is_used = stored.schema_json is not None or records.totals_of(reader).get("documents")
+    is_used = stored.schema_json is not None or records.is_filled(reader)
     loaded = GraphSchema.load(schema or (stored.schema if is_used else default))
     context = loaded.context or stored.schema.context if context is None else context
     if context != loaded.context:
@@ -71,7 +71,7 @@ def ruled_by(
 def check_compatible(reader: Reader, wanted: Settings) -> Settings:
     """Return the stored settings, or raise if documents made with `wanted` could not join them."""
     stored = records.settings_of(reader)
-    if not records.totals_of(reader).get("documents"):
+    if not records.is_filled(reader):
         return stored
     if stored.schema.vocabulary not in (wanted.schema.vocabulary, former_vocabulary(wanted.schema)):
         raise StoreError(

@@ -57,7 +57,7 @@ class Setup:
     def settings(self, reader: Reader) -> Settings:
         """Return the settings to write with."""
         stored = records.settings_of(reader)
-        is_filled = bool(records.totals_of(reader).get("documents"))
+        is_filled = records.is_filled(reader)
         is_used = stored.schema_json is not None or is_filled
         default = "open" if self.others and not self.extractor else "general"
         wanted = replace(

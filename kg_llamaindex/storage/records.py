@@ -250,6 +250,12 @@ def totals_of(reader: Reader) -> dict[str, int]:
     return TOTALS.one(reader) or {}
 
 
+def is_filled(reader: Reader) -> bool:
+    """Tell whether the namespace has documents, besides facts that a user added."""
+    totals = totals_of(reader)
+    return totals.get("documents", 0) > totals.get("added", 0)
+
+
 def file_of(document: Header | Source, root: str | None = None) -> Path | None:
     """Return a document's file, if it is known where that is. `root` overrides its own."""
     path = Path(root or document.root or "", document.origin or "")

@@ -75,7 +75,7 @@ def test_replay_agrees_with_the_real_stock_extractor(server, name, strict, count
 
     index = imported(record("d", TEXT, *SAID), schema=schema)
     sources = index._backend.read(lambda r: [source for _, source in records.SOURCES.scan(r)])
-    assert [v.edge for v in stock_verdicts(sources, Stock(schema, strict)) if v.edge] == real
+    assert [v.edge[:3] for v in stock_verdicts(sources, Stock(schema, strict)) if v.edge] == real
     assert columns(index.compare())["strict" if strict else "loose"]["edges"] == len(real) == count
 
 

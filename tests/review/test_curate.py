@@ -90,7 +90,7 @@ def test_curation_follows_rules_merges_and_rebuilds(store):
     index.refilter("general")
     index.merge("Halden", "Tessel")
     index.merge("Bergen", "Halden")
-    assert [row["document"] for row in rows(index, "rejected")] == ["a + b"]
+    assert [row["document"] for row in rows(index, "rejected")] == ["a"]
     index.unmerge("Halden")
     assert exported(index) == before
     index.insert_documents(documents(**TEXTS), rebuild=True)

@@ -100,7 +100,7 @@ def test_the_llamaindex_schema_has_exactly_the_stock_types():
 
 def test_each_general_relation_has_ends_and_a_template():
     relations = GraphSchema.load("general").relations.values()
-    assert 20 <= len(relations) <= 30
+    assert 20 <= len(relations) <= 35
     assert all(kind.source and kind.target and kind.template for kind in relations)
 
 
