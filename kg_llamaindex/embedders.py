@@ -29,6 +29,7 @@ class Embedders:
     callbacks: "CallbackManager | None" = None
     name: str | None = field(init=False)
     _opened: dict[object, "Embedder"] = field(default_factory=dict)
+    _remembered: dict[object, dict[str, Vector]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.dimensions is not None and self.dimensions < 1:
@@ -75,6 +76,13 @@ class Embedders:
             return embedder.texts(names) if embedder else []
 
         return embed
+
+    def remembered(self, settings: Settings, names: Sequence[str]) -> list[Vector]:
+        """Embed names that recur, such as those of relations, once for each process."""
+        held = self._remembered.setdefault(settings.embedder, {})
+        if new := sorted(set(names) - held.keys()):
+            held.update(zip(new, self.of_names(settings)(new), strict=False))
+        return [held[name] for name in names if name in held]
 
     def _open(self, name: str, settings: Settings) -> "Embedder":
         from kg_llamaindex.providers.embedder import Embedder, Opening

@@ -85,6 +85,37 @@ class Timeline(TypedDict):
     undated: list[EdgeRow]
 
 
+class MatchRow(TypedDict):
+    """The entity's id or the relation for each variable, and the edges that this rests on."""
+
+    values: dict[str, str]
+    count: int
+    sums: NotRequired[dict[str, float]]
+    edges: list[EdgeRow]
+
+
+class Matches(TypedDict):
+    """`count` and `sums` cover every row, also those past the limit. Sums are by currency."""
+
+    rows: list[MatchRow]
+    count: int
+    sums: NotRequired[dict[str, float]]
+    without_value: NotRequired[int]
+    doubted: int
+    disputed: int
+    truncated: bool
+
+
+class Context(TypedDict):
+    """`text` is all that an answer would be given, and `sources` says where each part stands."""
+
+    question: str
+    text: str
+    entities: list[str]
+    sources: list[dict[str, Any]]
+    facts_left_out: int
+
+
 class Treatment(TypedDict):
     """An edge that weakens a case, and the edges by which the case in question rests on that."""
 

@@ -11,6 +11,14 @@ from kg_llamaindex.storage.lookup import require_entities
 MOST_RESULTS = 20
 MOST_EDGES = 40
 _QUOTES = 5
+_MOST_RELATIONS = 150
+
+PATTERN_HELP = (
+    "List, count or add up all that fits a pattern, which is JSON such as "
+    '[["?x:PERSON", "FOUNDED|LEADS", "?y"], ["?y", "LOCATED_IN", "Bergen"]]. A relation may be a '
+    'variable too. A triple may end with conditions, such as {"amount": {">": 100}}. select names '
+    'variables to group by, such as "?x". sum_of names a property of the edges to add up.'
+)
 
 
 def tools_of(graph: StoredGraph) -> list[Callable[..., dict[str, Any]]]:
@@ -60,11 +68,43 @@ def tools_of(graph: StoredGraph) -> list[Callable[..., dict[str, Any]]]:
             "rejected_left_out": len(found["rejected"]) - len(rejected),
         }
 
-    return [search, entity, path, evidence]
+    def match(pattern: str, select: str = "", sum_of: str = "", at: str = "") -> dict[str, Any]:
+        chosen = select.replace(",", " ").split()
+        found = graph.match(
+            pattern, select=chosen, sum_of=sum_of or None, limit=MOST_EDGES, at=at or None
+        )
+        rows = [
+            {**row, "edges": [_cited(edge, 1) for edge in row["edges"][:_QUOTES]]}
+            for row in found["rows"]
+        ]
+        return {**found, "rows": rows}
+
+    def context(question: str, at: str = "") -> dict[str, Any]:
+        """Get the facts and passages for a question, if need be as of a date. Start here."""
+        found = graph.context(question, at=at or None)
+        return {"text": found["text"], "facts_left_out": found["facts_left_out"]}
+
+    def timeline(name: str) -> dict[str, Any]:
+        """List an entity's dated facts in order, each with its quote."""
+        dated = graph.timeline(name)["dated"]
+        moments = [{**one["period"], **_cited(one["edge"], 1)} for one in dated[:MOST_EDGES]]
+        return {"dated": moments, "left_out": len(dated) - len(moments)}
+
+    match.__doc__ = f"{PATTERN_HELP} at is a date on which the facts held."
+    return [search, entity, path, evidence, match, context, timeline]
+
+
+def relations_of(graph: StoredGraph) -> list[str]:
+    """Return the relations that a pattern can name, with their properties."""
+    schema = graph.schema
+    used = graph.stats()["relation_types"] if schema.relation_literal is str else ()
+    names = list(dict.fromkeys([*(schema.relations or ()), *used]))[:_MOST_RELATIONS]
+    keys = {name: ", ".join(schema.relation(name).properties) for name in names}
+    return [f"{name} ({keys[name]})" if keys[name] else name for name in names]
 
 
 def _spelled(edge: Mapping[str, Any]) -> str:
-    doubt = f" (doubted. {edge['status_reason']})" if edge.get("status") == "doubted" else ""
+    doubt = f" ({edge['status']}. {edge['status_reason']})" if edge.get("status_reason") else ""
     return "{source} -{type}-> {target}".format(**edge) + doubt
 
 
@@ -75,6 +115,12 @@ def _cited(edge: Mapping[str, Any], most: int) -> dict[str, Any]:
     return {
         "fact": _spelled(edge),
         "properties": edge["properties"],
+        **{key: edge[key] for key in ("periods", "disagreements") if edge[key]},
+        **(
+            {"denials": [{"by": d["by"], "text": d["text"]} for d in edge["denials"][:most]]}
+            if edge["denials"]
+            else {}
+        ),
         "evidence": quotes,
         "quotes_left_out": left_out,
     }

@@ -1,4 +1,4 @@
-"""kg search and kg ask."""
+"""kg search, context and ask."""
 
 import sys
 from argparse import Namespace
@@ -7,8 +7,8 @@ from typing import Any
 
 from kg_llamaindex.cli import terminal
 from kg_llamaindex.cli.main import DONE
-from kg_llamaindex.cli.opening import open_graph, open_index
-from kg_llamaindex.results import NO_SUPPORT, SearchResult
+from kg_llamaindex.cli.opening import metadata_filter, open_graph, open_index
+from kg_llamaindex.results import NO_SUPPORT, Context, SearchResult
 
 _PREVIEW = 400
 _FACTS = 6
@@ -29,6 +29,27 @@ def search(options: Namespace) -> int:
                 terminal.emit({"question": question, "results": results})
             elif not is_blank:
                 _show(results, bool(options.at))
+    return DONE
+
+
+def context(options: Namespace) -> int:
+    """Print what an answer would be given, for one question or for each line of standard input."""
+    with open_graph(options) as graph:
+        lines = (line.strip().lstrip("\ufeff") for line in sys.stdin)
+        for question in lines if options.question == "-" else [options.question]:
+            found: Context = {
+                "question": "",
+                "text": "",
+                "entities": [],
+                "sources": [],
+                "facts_left_out": 0,
+            }
+            if question or options.question != "-":
+                found = graph.context(question, **_limits(options, "top_k", "where"))
+            if options.json:
+                terminal.emit(found)
+            else:
+                terminal.say(found["text"]) if found["text"] else terminal.note("Nothing matches.")
     return DONE
 
 
@@ -56,10 +77,16 @@ def ask(options: Namespace) -> int:
     else:
         terminal.say("\n" if citations else "")
         for citation in citations:
-            terminal.say(f'[{citation["number"]}] "{terminal.one_line(citation["text"])}"')
-            terminal.say(f"    {terminal.place(citation)}", "dim")
+            fact = citation["fact"] and f"{terminal.one_line(citation['fact'])}\n    "
+            quote = citation["text"] and f'"{terminal.one_line(citation["text"])}"'
+            terminal.say(f"[{citation['number']}] {fact or ''}{quote}".rstrip())
+            if quote:
+                terminal.say(f"    {terminal.place(citation)}", "dim")
             for doubt in citation["doubts"]:
                 terminal.say(f"    Doubted: {terminal.one_line(doubt)}", "yellow")
+    for number, step in enumerate(() if options.json else about["steps"], 1):
+        said = "; ".join(f"{key}: {value}" for key, value in step.items())
+        terminal.say(f"Step {number}. {terminal.one_line(said)}", "dim")
     if removed := about["removed_citations"]:
         terminal.note(f"Removed citations that pointed at nothing: {removed}", "yellow")
     if any(citation["inferred"] for citation in citations):
@@ -70,12 +97,12 @@ def ask(options: Namespace) -> int:
 
 
 def _limits(options: Namespace, top_k: str, where: str) -> dict[str, Any]:
-    filters: dict[str, list[str]] = {}
-    for key, value in options.where or ():
-        filters.setdefault(key, []).append(value)
     chosen = {
         top_k: options.top_k,
-        where: filters,
+        where: metadata_filter(options),
+        "at": options.at,
+        "max_characters": getattr(options, "max_characters", None),
+        "steps": getattr(options, "steps", None),
         "entity_types": options.entity_type,
         "relation_types": options.relation_type,
     }

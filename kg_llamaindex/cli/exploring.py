@@ -1,4 +1,4 @@
-"""kg neighbours, path, timeline, good-law and cypher."""
+"""kg neighbours, path, match, timeline, good-law and cypher."""
 
 from argparse import Namespace
 from typing import Any
@@ -37,6 +37,36 @@ def path(options: Namespace) -> int:
     if not paths:
         terminal.note(f"There is no such path within a depth of {options.depth}.")
     return DONE
+
+
+def match(options: Namespace) -> int:
+    """Print the rows that fit a pattern, with their quotes."""
+    with open_graph(options) as graph:
+        limit = 0 if options.count else options.limit
+        found = graph.match(
+            options.pattern, select=options.select or (), sum_of=options.sum, limit=limit
+        )
+    found["truncated"] &= not options.count
+    if options.json:
+        terminal.emit(found)
+    for row in () if options.json else found["rows"]:
+        values = [f"?{name} = {value}" for name, value in row["values"].items()]
+        values += [f"count {row['count']:,}"] * bool(options.select) + _sums(row.get("sums", {}))
+        terminal.say(terminal.one_line("; ".join(values)), "cyan")
+        for edge in row["edges"]:
+            terminal.show_edge(edge, quotes=1, says_undated=bool(options.at))
+    if not options.json:
+        count = str(found["count"]) if options.count else f"Rows: {found['count']:,}"
+        terminal.say(terminal.one_line("; ".join([count, *_sums(found.get("sums", {}))])))
+    if found.get("without_value"):
+        terminal.note(f"Rows with no {options.sum} to add: {found['without_value']:,}.", "yellow")
+    if found["truncated"]:
+        terminal.note(f"These are only {options.limit:,} of the rows. Raise --limit.", "yellow")
+    return DONE
+
+
+def _sums(sums: dict[str, float]) -> list[str]:
+    return [f"sum {total:,} {currency}".strip() for currency, total in sums.items()]
 
 
 def timeline(options: Namespace) -> int:

@@ -66,5 +66,7 @@ def check(options: Namespace) -> int:
     if conflicts or any(relation.one_value or relation.acyclic for relation in relations):
         terminal.note(f"Conflicts: {len(conflicts):,}. Nothing was changed.")
     else:
-        terminal.note("Nothing to check: no fact is disputed, and no relation is one_value or acyclic.")
+        terminal.note(
+            "Nothing to check: no fact is disputed, and no relation is one_value or acyclic."
+        )
     return DONE

@@ -48,8 +48,18 @@ def open_graph(options: Namespace, *, may_be_empty: bool = False) -> StoredGraph
             f"The namespace {graph.namespace!r} of {graph.location} holds nothing. "
             "Run 'kg build' first, or give another --namespace."
         )
-    graph = graph.at(getattr(options, "at", None))
+    if hasattr(options, "question"):  # These commands apply their filters themselves.
+        return graph.without_doubted() if options.no_doubted else graph
+    graph = graph.at(getattr(options, "at", None)).where(metadata_filter(options))
     return graph.without_doubted() if getattr(options, "no_doubted", False) else graph
+
+
+def metadata_filter(options: Namespace) -> dict[str, list[str]]:
+    """Return what --where asks for. A key that is given twice may have either value."""
+    filters: dict[str, list[str]] = {}
+    for key, value in getattr(options, "where", None) or ():
+        filters.setdefault(key, []).append(value)
+    return filters
 
 
 def open_index(options: Namespace, *, create: bool = False, **more: Any) -> "EvidenceGraphIndex":

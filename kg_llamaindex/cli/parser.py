@@ -17,11 +17,9 @@ from kg_llamaindex.cli.option_values import (
 Parser = argparse.ArgumentParser
 AddCommand = Callable[[str, str, str], Parser]
 
+_AT_A_DATE = ("search", "ask", "context", "match", "neighbours", "path")
 _READ_EDGES = (
-    "search",
-    "ask",
-    "neighbours",
-    "path",
+    *_AT_A_DATE,
     "why",
     "check",
     "view",
@@ -29,8 +27,8 @@ _READ_EDGES = (
     "mcp",
     "timeline",
     "good-law",
+    "stats",
 )
-_AT_A_DATE = ("search", "ask", "neighbours", "path")
 
 
 def build_parser() -> Parser:
@@ -53,6 +51,13 @@ def build_parser() -> Parser:
         shared.add_argument("--config", metavar="FILE", help="settings; default: kg.toml")
         shared.add_argument("--json", action="store_true", help="print JSON")
         if name in _READ_EDGES:
+            command.add_argument(
+                "--where",
+                type=pair,
+                action="append",
+                metavar="KEY=VALUE",
+                help="see only the documents with this metadata",
+            )
             command.add_argument(
                 "--no-doubted", action="store_true", help="leave out doubted edges"
             )
@@ -205,13 +210,17 @@ def _asking(add: AddCommand) -> None:
     ask.add_argument(
         "--global", dest="whole_corpus", action="store_true", help="ask about the whole corpus"
     )
+    ask.add_argument(
+        "--steps", type=positive, metavar="N", help="let the model call tools this often"
+    )
     _llm(ask)
-    for command in (search, ask):
+    context = add("context", "asking:context", "Show all that an answer would be given.")
+    context.add_argument("question", metavar="QUESTION|-", help="- reads one question a line")
+    for command in (ask, context):
+        command.add_argument("--max-characters", type=positive, metavar="N", help="default: 12000")
+    for command in (search, ask, context):
         _embed(command)
         command.add_argument("--top-k", type=positive, metavar="N", help="default: 5")
-        command.add_argument(
-            "--where", type=pair, action="append", metavar="KEY=VALUE", help="document metadata"
-        )
         command.add_argument("--entity-type", action="append", metavar="TYPE")
         command.add_argument("--relation-type", action="append", metavar="TYPE")
 
@@ -229,6 +238,14 @@ def _exploring(add: AddCommand) -> None:
             command.add_argument(
                 flag, type=positive, default=default, metavar="N", help=f"default: {default}"
             )
+    match = add("match", "exploring:match", "List, count or add up what fits a pattern of triples.")
+    match.add_argument(
+        "pattern", metavar="PATTERN", help='JSON, such as [["?x", "FOUNDED", "Norvik"]]'
+    )
+    match.add_argument("--count", action="store_true", help="print only how many rows there are")
+    match.add_argument("--select", action="append", metavar="VARIABLE", help="group the rows by it")
+    match.add_argument("--sum", metavar="PROPERTY", help="add up this property of the edges")
+    match.add_argument("--limit", type=positive, default=100, metavar="N", help="default: 100")
     timeline = add("timeline", "exploring:timeline", "List an entity's dated facts in order.")
     timeline.add_argument("name", metavar="NAME")
     good_law = add("good-law", "exploring:good_law", "Show what the corpus holds against a case.")

@@ -1,5 +1,6 @@
 """Brings the graph up to date with changed documents, inside one transaction."""
 
+import secrets
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property
@@ -40,6 +41,9 @@ from kg_llamaindex.storage.records import Ledger
 from kg_llamaindex.storage.refs import Ref, scope_of, split
 from kg_llamaindex.vectors import Vector
 
+STAMP = "stamp"
+"""Among the totals. It is another number after every write."""
+
 _BATCH = 200
 _EVER_DECIDED = "facts decided"
 
@@ -60,7 +64,7 @@ class Deriver:
         self._totals = records.totals_of(writer)
         self._facts = fact_decisions(writer) if _EVER_DECIDED in self._totals else []
         is_outdated = upgrading.is_outdated(self._totals)
-        self._totals[upgrading.CURRENT] = 1
+        self._totals |= {upgrading.CURRENT: 1, STAMP: secrets.randbits(62)}
         if is_outdated:
             self._upgrade()
 
@@ -131,7 +135,7 @@ class Deriver:
         stale = self._disturbed(registry, changes, called)
         if facts:
             self._totals[_EVER_DECIDED] = 1
-            records.TOTALS.put(changes, "", self._totals)
+        records.TOTALS.put(changes, "", self._totals)
         self._writer.apply(changes)
         if facts:
             self._facts = fact_decisions(self._writer)

@@ -1,16 +1,17 @@
 """One document's part of the graph, given the entity that each of its refs belongs to."""
 
-from kg_llamaindex.claims import ADDED
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from kg_llamaindex.claims import Evidence, Mention, Rejection, Source
+from kg_llamaindex.claims import ADDED, Chunk, Evidence, Mention, Rejection, Source
 from kg_llamaindex.derivation.assessment import Assessment, evidence_of
 from kg_llamaindex.derivation.events import Events
 from kg_llamaindex.derivation.placing import Placement, entity_key
+from kg_llamaindex.documents.sources import file_name_of, title_of
+from kg_llamaindex.extraction.briefing import headings_above
 from kg_llamaindex.grounding.words import terms
 from kg_llamaindex.schema.graph_schema import GraphSchema
 from kg_llamaindex.storage.elements import (
@@ -189,11 +190,18 @@ def _passages(source: Source, evidence: Mapping[EdgeId, list[Evidence]]) -> list
             document=source.id,
             start=chunk.start,
             text=(text := source.text[chunk.start : chunk.end]),
-            terms=" ".join(terms(text)),
+            terms=" ".join(_terms(source, chunk, text)),
             facts_json=encode(facts[chunk.id]),
         )
         for chunk in source.chunks
     ]
+
+
+def _terms(source: Source, chunk: Chunk, text: str) -> list[str]:
+    """A passage is also found by its document's title and file's name, and by its headings."""
+    own, above = terms(text), headings_above(source.text, chunk.start) if chunk.start else ()
+    labels = " ".join([title_of(source), file_name_of(source).rpartition(".")[0], *above]).strip()
+    return own + sorted(set(terms(labels.replace("_", " "))).difference(own)) if labels else own
 
 
 def _domains(source: Source) -> tuple[str, ...]:

@@ -68,7 +68,7 @@ def _words(reader: Reader, rows: Filled) -> Iterator[Word]:
         if edge := edges.get(row.get("id", "")):
             fact = ends[edge.id.source].id, edge.id.type, ends[edge.id.target].id
             keys = values_of(edge.properties, schema.relation(edge.id.type))
-            picked = {key: edge.properties[key] for key in keys}
+            picked = {key: edge.properties[key] for key in keys if key in edge.properties}
         is_plain = said in (*_ACCEPT, *_REJECT, "reverse")
         # Where any type goes, a slip of the pen would become one.
         if not is_plain and not row["verdict"].isupper() and schema.relation_literal is str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import PurePosixPath, PureWindowsPath
-from typing import Any
+from typing import Any, Protocol
 
 from kg_llamaindex.claims import Chunk, Source, is_manual
 from kg_llamaindex.documents.chunks import split_document
@@ -15,6 +15,7 @@ from kg_llamaindex.documents.storable import (
     unstorable,
 )
 from kg_llamaindex.errors import InputError
+from kg_llamaindex.periods import read_date
 
 PAGES_KEY = "page_offsets"
 """Metadata that gives the offset at which each page of a document starts."""
@@ -54,7 +55,32 @@ def new_source(
     )
 
 
-def title_of(source: Source) -> str:
+class Described(Protocol):
+    """A source, or the header that is stored beside it."""
+
+    @property
+    def id(self) -> str: ...
+
+    @property
+    def metadata(self) -> dict[str, Any]: ...
+
+    @property
+    def hidden_keys(self) -> tuple[str, ...]: ...
+
+
+def file_name_of(source: Described) -> str:
+    """Return the name of a document's file, unless it is hidden from models."""
+    name = "" if "file_name" in source.hidden_keys else source.metadata.get("file_name", "")
+    return " ".join(str(name).split())[:140]
+
+
+def label_of(source: Described) -> str:
+    """Return what a model is told a source is: its title or file, and its date."""
+    name, date = " ".join(title_of(source).split()) or file_name_of(source), date_of(source)
+    return ", ".join(filter(None, (name, read_date(date) or date)))
+
+
+def title_of(source: Described) -> str:
     """Return the title, the only metadata of a whole document that extraction shows to a model."""
     title = source.metadata.get("title")
     return title[:200] if isinstance(title, str) and "title" not in source.hidden_keys else ""
@@ -82,7 +108,7 @@ def _pages(metadata: Mapping[str, Any]) -> tuple[tuple[int, int], ...]:
     return next((((0, int(n)),) for n in labels if n.isdecimal() and len(n) < 9), ())
 
 
-def date_of(source: Source) -> str:
+def date_of(source: Described) -> str:
     """Return the date in a document's metadata. The dates of its file say nothing of its text."""
     shown = {k.lower(): v for k, v in source.metadata.items() if k not in source.hidden_keys}
     given = (shown.get(key) for key in ("date", "published", "sent", "issued", "filed"))

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from kg_llamaindex.claims import Chunk, Source
-from kg_llamaindex.documents.sources import date_of, heading_of
+from kg_llamaindex.documents.sources import date_of, file_name_of, heading_of
 from kg_llamaindex.grounding.naming import find_name
 
 MOST_CHARACTERS = 1200
@@ -42,17 +42,11 @@ def briefing(source: Source, chunk: Chunk) -> Briefing:
     """Return the date, the headings above the chunk and the terms that it uses, within a budget."""
     text, date = source.text, date_of(source)
     lines = [f"Dated: {date}"] if date else []
-    if chunk.start or chunk.end < len(text.rstrip()):
-        headings, terms = _outline(text)
-        above = {level: title for at, level, title in headings if at < chunk.start}
-        order = {level: at for at, level, _ in headings if at < chunk.start}
-        # A heading ends the reach of the lower ones before it.
-        shown = [
-            above[level]
-            for level in sorted(above)
-            if level < 1 or all(order[level] > order[up] for up in order if 0 < up < level)
-        ]
+    if chunk.start:
+        shown = headings_above(text, chunk.start)
         lines += [f"Under: {' > '.join(shown)}"] if shown else []
+    if chunk.start or chunk.end < len(text.rstrip()):
+        terms = _outline(text)[1]
         own = text[chunk.start : chunk.end]
         lines += [
             f'Defined: "{term}" is {meaning}'
@@ -64,8 +58,18 @@ def briefing(source: Source, chunk: Chunk) -> Briefing:
         if len(line) <= room:
             kept.append(line)
             room -= len(line)
-    name = "" if "file_name" in source.hidden_keys else str(source.metadata.get("file_name", ""))
-    return Briefing(heading_of(source, chunk), _flat(name)[:_SHOWN], tuple(kept))
+    return Briefing(heading_of(source, chunk), file_name_of(source), tuple(kept))
+
+
+def headings_above(text: str, offset: int) -> list[str]:
+    """Return the headings that an offset stands under, the highest first."""
+    last = {level: (at, title) for at, level, title in _outline(text)[0] if at < offset}
+    # A heading ends the reach of the lower ones before it.
+    return [
+        title
+        for level, (at, title) in sorted(last.items())
+        if all(at > last[higher][0] for higher in last if 0 < higher < level)
+    ]
 
 
 @lru_cache(maxsize=16)

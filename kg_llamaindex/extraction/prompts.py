@@ -31,10 +31,13 @@ _TIME = (
     'out "last March" or "today" from the date of the document, but do not date a fact by that '
     'alone. A deed, such as a founding, has only "valid_from". "Left", "sold" and "no longer" '
     'end a fact: list the fact that ended too, with "valid_to", which is "ended" if no time is '
-    "given. List a fact once for each period. If someone denies a fact, list that fact with "
-    'confidence 0 and their name as "denied_by".'
+    "given. List a fact once for each period. If someone denies a fact, even one that once "
+    'held, also list it with confidence 0 and their name as "denied_by".'
 )
-_FORMS = {"date": "as YYYY-MM-DD", "money": "unsigned, with its currency's code, as in EUR 4500"}
+_FORMS = {
+    "date": "YYYY-MM-DD, or as much as is known",
+    "money": "unsigned, with its currency's code, as in EUR 4500",
+}
 
 
 def instructions(

@@ -1,9 +1,9 @@
 """Builds retrievers and engines from an index's keyword options, ours or LlamaIndex's."""
 
+import copy
 import inspect
 import logging
 from collections.abc import Collection
-from functools import partial
 from typing import Any
 
 from llama_index.core import Settings
@@ -18,15 +18,17 @@ from kg_llamaindex.errors import InputError
 from kg_llamaindex.llamaindex.claim_store import ClaimStore
 from kg_llamaindex.llamaindex.query_engine import CitedQueryEngine
 from kg_llamaindex.llamaindex.retriever import GraphRetriever
+from kg_llamaindex.llamaindex.stepping import Stepper
 from kg_llamaindex.providers.chat import Chat
+from kg_llamaindex.providers.usage import count_tokens
 from kg_llamaindex.query.answering import Answerer
 from kg_llamaindex.query.citations import Citation
 from kg_llamaindex.query.communities import Overview
-from kg_llamaindex.query.context import choose_quotes
 
 logger = logging.getLogger(__name__)
 
 RETRIEVER_OPTIONS = inspect.signature(GraphRetriever).parameters.keys() - {"store", "include_text"}
+CHAT_OPTIONS = {*RETRIEVER_OPTIONS, "memory", "chat_history", "system_prompt", "steps"}
 _HARMLESS = {"use_async", "verbose", "show_progress"}
 _SYNTHESIZER_OPTIONS = inspect.signature(RetrieverQueryEngine.from_args).parameters.keys() - {
     *("retriever", "llm", "streaming", "node_postprocessors", "text_qa_template", "kwargs"),
@@ -64,26 +66,46 @@ def query_engine(
     chat: Chat = answerer.chat
     callbacks = options.get("callback_manager") or embedders.callbacks or Settings.callback_manager
     chat.report_to(callbacks)
-    graph = store.graph if options.get("doubted", True) else store.graph.without_doubted()
-    backend, prompts = graph.backend, take(options, ["text_qa_template"])
-    if whole_corpus and (others := options.keys() - {"callback_manager", "doubted"}):
+    prompts, steps = take(options, ["text_qa_template"]), options.pop("steps", 0)
+    if whole_corpus and (
+        others := options.keys() - {"callback_manager", "doubted", "at", "filters"}
+    ):
         raise InputError(f"Summaries cover everything, so leave out {', '.join(sorted(others))}.")
     is_stock = options.get("sub_retrievers") is not None or not options.get("include_text", True)
-    if is_stock or options.keys() & _SYNTHESIZER_OPTIONS:
+    is_stock = is_stock or bool(options.keys() & _SYNTHESIZER_OPTIONS)
+    if steps and (is_stock or whole_corpus or steps < 0):
+        raise InputError("steps is a number of tool calls, for the default engine alone.")
+    if is_stock:
         writing = prompts | take(options, {*_SYNTHESIZER_OPTIONS, "node_postprocessors"})
         found, model = retriever(store, embedders, options), chat.transport.for_llamaindex()
         return RetrieverQueryEngine.from_args(
             found, model, callback_manager=callbacks, streaming=answerer.streaming, **writing
         )
+    graph = copy.copy(
+        store.graph if options.get("doubted", True) else store.graph.without_doubted()
+    )
+    graph.embedders, day = embedders, options.get("at")
+    graph = graph.at(day).where(options.get("filters"))
     passages = retriever(store, embedders, options)
+    assert isinstance(passages, GraphRetriever)
+    dated = (
+        f"The facts are those that held on {day}, and undated ones. Answer as of then.\n"
+        if day
+        else ""
+    )
 
     def gather(query: QueryBundle, room: int) -> tuple[list[NodeWithScore], list[Citation], str]:
-        nodes = passages.retrieve(query)
-        choose = partial(choose_quotes, question=query.query_str, nodes=nodes, room=room)
-        return nodes, backend.read(choose), ""
+        nodes, gathered = passages.gather(query, room - count_tokens(dated))
+        return nodes, gathered.sources, dated + gathered.background
 
-    source = Overview(backend, chat, chat.workers) if whole_corpus else gather
-    engine = CitedQueryEngine(source, answerer, callbacks)
+    overview = Overview(
+        graph.backend,
+        chat,
+        chat.workers,
+        keeps=not graph.is_view,
+    )
+    stepper = Stepper(graph, answerer, steps) if steps else None
+    engine = CitedQueryEngine(overview if whole_corpus else gather, answerer, callbacks, stepper)
     engine.update_prompts({name: prompt for name, prompt in prompts.items() if prompt})
     return engine
 

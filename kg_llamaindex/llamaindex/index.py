@@ -4,6 +4,7 @@ import asyncio
 import copy
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
+from functools import partial
 from pathlib import Path
 from typing import Any, Self, Unpack
 
@@ -20,6 +21,7 @@ from llama_index.core.indices.base import BaseIndex
 from llama_index.core.indices.property_graph import BasePGRetriever
 from llama_index.core.indices.registry import INDEX_STRUCT_TYPE_TO_INDEX_CLASS
 from llama_index.core.llms import LLM
+from llama_index.core.memory import ChatMemoryBuffer
 from llama_index.core.schema import BaseNode, Document, TransformComponent
 from llama_index.core.storage.docstore import BaseDocumentStore, SimpleDocumentStore
 from llama_index.core.storage.docstore.types import RefDocInfo
@@ -44,6 +46,7 @@ from kg_llamaindex.ingestion.report import Estimate, Report, log_trouble
 from kg_llamaindex.ingestion.setup import Setup, open_stages
 from kg_llamaindex.ingestion.transforming import Transformer
 from kg_llamaindex.llamaindex import adoption, engines
+from kg_llamaindex.llamaindex.chat_engine import CitedChatEngine
 from kg_llamaindex.llamaindex.components import ContentSplitter, sorted_steps, with_extractors
 from kg_llamaindex.llamaindex.delegation import cancelled, in_a_thread, of_graph, with_options_of
 from kg_llamaindex.llamaindex.opening_stores import Bookmark, Store, open_store
@@ -53,6 +56,7 @@ from kg_llamaindex.providers.prices import Price
 from kg_llamaindex.providers.specs import NO_EMBEDDER, Effort, Tuning
 from kg_llamaindex.providers.usage import Meter
 from kg_llamaindex.query.answering import Answerer
+from kg_llamaindex.query.filters import Where
 from kg_llamaindex.query.text_to_cypher import answer_with_cypher
 from kg_llamaindex.results import CypherResult
 from kg_llamaindex.review import runs
@@ -341,7 +345,8 @@ class EvidenceGraphIndex(PropertyGraphIndex):
     ) -> BaseQueryEngine:
         """Return an engine whose answers cite their sources. The options are the retriever's.
 
-        With `whole_corpus`, it answers from summaries of the graph's communities. With
+        With `steps`, the model may first call tools that many times. With `whole_corpus`, it
+        answers from summaries of the graph's communities. With
         `sub_retrievers`, or an option like `response_mode`, LlamaIndex's own engine answers.
         """
         answerer = Answerer(self._models.chat(llm), streaming)
@@ -352,8 +357,21 @@ class EvidenceGraphIndex(PropertyGraphIndex):
     def as_chat_engine(
         self, chat_mode: ChatMode = ChatMode.BEST, llm: Any = None, **options: Any
     ) -> BaseChatEngine:
-        """Return one of LlamaIndex's chat engines, with the index's model by default."""
-        model = self._models.chat(llm).transport.for_llamaindex()
+        """Return an engine that cites its sources, or for another mode one of LlamaIndex's."""
+        chat = self._models.chat(llm)
+        model = chat.transport.for_llamaindex()
+        if chat_mode == ChatMode.BEST and options.keys() <= engines.CHAT_OPTIONS:
+            own = engines.take(options, ("memory", "chat_history", "system_prompt"))
+            memory = own.get("memory") or ChatMemoryBuffer.from_defaults(
+                own.get("chat_history"), token_limit=chat.transport.window // 2
+            )
+            engine = partial(self.as_query_engine, llm, **options)
+            return CitedChatEngine(
+                lambda streaming: engine(streaming=streaming),
+                chat,
+                memory,
+                own.get("system_prompt"),
+            )
         if chat_mode not in (ChatMode.BEST, ChatMode.CONDENSE_PLUS_CONTEXT, ChatMode.CONTEXT):
             return super().as_chat_engine(chat_mode, model, **options)
         found = self.as_retriever(
@@ -362,9 +380,9 @@ class EvidenceGraphIndex(PropertyGraphIndex):
         kind = ContextChatEngine if chat_mode == ChatMode.CONTEXT else CondensePlusContextChatEngine
         return kind.from_defaults(found, llm=model, **options)
 
-    def as_tools(self) -> list[FunctionTool]:
-        """Return read-only `search`, `entity`, `path` and `evidence` tools for an agent."""
-        return [FunctionTool.from_defaults(tool) for tool in tools_of(self.graph)]
+    def as_tools(self, *, filters: Where = None) -> list[FunctionTool]:
+        """Return read-only tools for an agent. With `filters`, they see those documents alone."""
+        return [FunctionTool.from_defaults(tool) for tool in tools_of(self.graph.where(filters))]
 
     def text_to_cypher(
         self,
@@ -501,6 +519,8 @@ class EvidenceGraphIndex(PropertyGraphIndex):
     merge = of_graph(StoredGraph.merge)
     unmerge = of_graph(StoredGraph.unmerge)
     never_merge = of_graph(StoredGraph.never_merge)
+    match = of_graph(StoredGraph.match)
+    context = of_graph(StoredGraph.context)
     timeline = of_graph(StoredGraph.timeline)
     good_law = of_graph(StoredGraph.good_law)
     accept = of_graph(StoredGraph.accept)

@@ -17,6 +17,7 @@ from llama_index.core.prompts.mixin import PromptMixin
 from llama_index.core.schema import QueryBundle
 
 from kg_llamaindex.errors import InputError
+from kg_llamaindex.llamaindex.stepping import Stepper
 from kg_llamaindex.query.answering import USUAL_TEMPLATE, Answerer, Gather
 from kg_llamaindex.query.searching import checked_question
 
@@ -55,13 +56,20 @@ class _Prompts(PromptMixin):
 
 
 class CitedQueryEngine(BaseQueryEngine):
-    """A response's metadata has `citations`, `removed_citations`, `supported` and `truncated`.
+    """A response's metadata has its `citations` and `steps`, and says how the answer went.
 
     When it is streamed, they are filled in as the stream ends.
     """
 
-    def __init__(self, gather: Gather, answerer: Answerer, callbacks: CallbackManager) -> None:
+    def __init__(
+        self,
+        gather: Gather,
+        answerer: Answerer,
+        callbacks: CallbackManager,
+        stepper: Stepper | None = None,
+    ) -> None:
         super().__init__(callbacks)
+        self._stepper = stepper
         self._gather, self._answerer, self._prompts = gather, answerer, _Prompts(answerer)
 
     def _get_prompt_modules(self) -> dict[str, Any]:
@@ -77,8 +85,10 @@ class CitedQueryEngine(BaseQueryEngine):
         ) as event:
             nodes, quotes, background = self._gather(query_bundle, self._answerer.room(question))
             metadata: dict[str, Any] = {"citations": [], "removed_citations": []}
-            metadata |= {"supported": False, "truncated": False}
-            pieces = self._answerer.answer(question, quotes, background, metadata)
+            metadata |= {"supported": False, "truncated": False, "steps": []}
+            pieces = (self._stepper or self._answerer).answer(
+                question, quotes, background, metadata
+            )
             response: RESPONSE_TYPE = (
                 StreamingResponse(pieces, nodes, metadata)
                 if self._answerer.streaming

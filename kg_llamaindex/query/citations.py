@@ -24,7 +24,8 @@ _SUPPORT = 0.6
 class Citation:
     """A quote: `document_text[start:end] == text`. It is `inferred` if code chose it.
 
-    `doubts` gives each doubted edge that rests on it, with the reason.
+    If the model was shown a `fact`, this is that fact's quote, and `doubts` says why it is doubted.
+    `title` labels the source.
     """
 
     number: int
@@ -35,6 +36,9 @@ class Citation:
     page: int | None = None
     inferred: bool = False
     doubts: tuple[str, ...] = ()
+    fact: str | None = None
+    title: str = ""
+    disputed: bool = False
 
 
 class Marks(NamedTuple):
@@ -101,7 +105,10 @@ class Citing:
 
     def support(self, answer: str) -> list[int]:
         """Return the fewest quotes that hold most words of each sentence, where there are such."""
-        vocabulary = {number: set(terms(quote.text)) for number, quote in self._quotes.items()}
+        vocabulary = {
+            number: set(terms(f"{quote.text} {quote.fact or ''}"))
+            for number, quote in self._quotes.items()
+        }
         found: list[int] = []
         for start, end in sentence_spans(answer):
             wanted = set(terms(answer[start:end]))

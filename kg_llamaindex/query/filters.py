@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from kg_llamaindex.errors import InputError
@@ -9,6 +10,7 @@ from kg_llamaindex.schema.spelling import type_key
 from kg_llamaindex.storage import records
 from kg_llamaindex.storage.contract import Reader
 from kg_llamaindex.storage.elements import Entity, Passage, document_of, passage_key
+from kg_llamaindex.storage.records import Header
 
 if TYPE_CHECKING:
     from llama_index.core.vector_stores.types import MetadataFilters
@@ -32,17 +34,19 @@ class Filters:
         """Tell whether facts of a type may be shown."""
         return self.relation_types is None or type_key(relation) in self.relation_types
 
+    def permitted(self, header: Header) -> list[str] | None:
+        """Return the chunks of a document whose metadata passes, or None if it has none such."""
+        if not header.chunk_metadata:
+            return list(header.chunks) if self.passes(header.metadata) else None
+        return [id_ for id_ in header.chunks if self.passes(header.metadata_of(id_))] or None
+
     def passages(self, reader: Reader, keys: Collection[str]) -> dict[str, Passage]:
         """Return the passages whose document passes, and that hold something of the types."""
         if self.metadata is not None:
             passing = set[str]()
-            for key, header in records.HEADERS.get(reader, set(map(document_of, keys))).items():
-                if header.chunk_metadata:
-                    own = (id_ for id_ in header.chunks if self._passes(header.metadata_of(id_)))
-                    passing.update(passage_key(header.id, id_) for id_ in own)
-                elif self._passes(header.metadata):
-                    passing.add(key)
-            keys = [key for key in keys if key in passing or document_of(key) in passing]
+            for header in records.HEADERS.get(reader, set(map(document_of, keys))).values():
+                passing.update(passage_key(header.id, id_) for id_ in self.permitted(header) or ())
+            keys = [key for key in keys if key in passing]
         found = reader.passages(keys)
         if self.entity_types is None and self.relation_types is None:
             return found
@@ -61,7 +65,7 @@ class Filters:
 
         return {key: passage for key, passage in found.items() if holds(passage)}
 
-    def _passes(self, metadata: Mapping[str, Any]) -> bool:
+    def passes(self, metadata: Mapping[str, Any]) -> bool:
         if not isinstance(self.metadata, Mapping | None):
             return _holds(self.metadata, metadata)
         wanted = (self.metadata or {}).items()
@@ -96,7 +100,17 @@ def _holds(condition: Any, metadata: Mapping[str, Any]) -> bool:
 
 
 def _matches(held: Any, wanted: Any) -> bool:
-    """A list on either side offers several values. `2024` and `"2024"` are the same."""
+    """A list on either side offers several values. `2024`, `2024.0` and `"2024"` are the same."""
     sides = (side if isinstance(side, list | tuple | set) else [side] for side in (held, wanted))
-    ours, theirs = ({str(v).lower() if isinstance(v, bool) else str(v) for v in s} for s in sides)
-    return not ours.isdisjoint(theirs)
+    ours, theirs = (list(side) for side in sides)
+    return any(_are_equal(one, other) for one in ours for other in theirs)
+
+
+def _are_equal(one: Any, other: Any) -> bool:
+    first, second = (str(v).lower() if isinstance(v, bool) else str(v) for v in (one, other))
+    if isinstance(one, str) and isinstance(other, str):
+        return first == second
+    try:
+        return first == second or Decimal(first) == Decimal(second)
+    except ArithmeticError:
+        return False

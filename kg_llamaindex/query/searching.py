@@ -12,8 +12,10 @@ from kg_llamaindex.errors import InputError
 from kg_llamaindex.export.rows import period_row
 from kg_llamaindex.providers import specs
 from kg_llamaindex.query.bridging import Hit, search
+from kg_llamaindex.query.facts import Likeness
 from kg_llamaindex.query.filters import Filters, Where, type_keys
 from kg_llamaindex.results import FactRow, Link, SearchResult
+from kg_llamaindex.schema.spelling import in_words
 from kg_llamaindex.storage import records
 from kg_llamaindex.storage.contract import Backend, Reader
 from kg_llamaindex.storage.elements import Edge, EdgeId, Entity, Passage, document_of
@@ -47,9 +49,9 @@ class Searcher:
     ) -> None:
         if top_k < 1:
             raise InputError("The number of results must be at least 1.")
-        self._backend, self._embedders, self._top_k = backend, embedders, top_k
+        self.backend, self._embedders, self._top_k = backend, embedders, top_k
         schema = backend.peek(records.settings_of).schema
-        self._filters = Filters(
+        self.filters = Filters(
             where,
             type_keys(entity_types, schema.entity_type, "entity"),
             type_keys(relation_types, schema.stored_relation, "relation"),
@@ -59,13 +61,13 @@ class Searcher:
         """Return the best passages, best first."""
         question = checked_question(question)
         vector = self.embed(question, embedding)
-        return self._backend.read(
-            lambda r: self._results(r, search(r, question, vector, self._top_k, self._filters))
+        return self.backend.read(
+            lambda r: self._results(r, search(r, question, vector, self._top_k, self.filters))
         )
 
     def embed(self, question: str, given: list[float] | None = None) -> Vector | None:
         """Return the question's vector, unless search goes by keywords alone."""
-        settings, name = self._backend.peek(records.settings_of), self._embedders.name
+        settings, name = self.backend.peek(records.settings_of), self._embedders.name
         if name == specs.NO_EMBEDDER or not settings.dimensions:
             return None
         if name and settings.embedder not in (None, name):
@@ -81,6 +83,19 @@ class Searcher:
             return None
         check_size(len(vector), settings)
         return vector
+
+    def likeness(self, question: str) -> Likeness:
+        """Return what compares relations' names with a question, by their embeddings if any."""
+        settings, vector = self.backend.peek(records.settings_of), self.embed(question)
+
+        def cosines(kinds: Collection[str]) -> dict[str, float]:
+            if vector is None:
+                return {}
+            own = replace(settings, embedder=self._embedders.name or settings.embedder)
+            found = self._embedders.remembered(own, [in_words(kind) for kind in kinds])
+            return {kind: float(vector @ other) for kind, other in zip(kinds, found, strict=False)}
+
+        return cosines
 
     def _results(self, reader: Reader, hits: Sequence[Hit]) -> list[Found]:
         passages = [p for hit in hits for p in (hit.passage, hit.partner) if p]
@@ -125,8 +140,8 @@ class Searcher:
         facts = []
         for edge, start, end in passage.facts:
             source, target = ends[edge.source], ends[edge.target]
-            is_allowed = self._filters.allows_entity(source) and self._filters.allows_entity(target)
-            is_allowed = is_allowed and self._filters.allows_relation(edge.type)
+            is_allowed = self.filters.allows_entity(source) and self.filters.allows_entity(target)
+            is_allowed = is_allowed and self.filters.allows_relation(edge.type)
             if is_allowed and touching in (None, edge.source, edge.target):
                 quote = passage.text[start - passage.start : end - passage.start]
                 if len(quote) < end - start:  # An imported quote may run past its chunk.

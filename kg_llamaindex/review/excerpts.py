@@ -1,12 +1,11 @@
 """Collects what documents say of entities, for a model to read."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from kg_llamaindex.claims import Evidence
 from kg_llamaindex.derivation.assessment import CONTEXT
 from kg_llamaindex.documents.sentences import sentence_spans
 from kg_llamaindex.grounding.naming import find_name
-from kg_llamaindex.providers.usage import count_tokens
 from kg_llamaindex.storage import records
 from kg_llamaindex.storage.contract import Reader
 from kg_llamaindex.storage.elements import Entity, document_key, document_of
@@ -14,7 +13,6 @@ from kg_llamaindex.storage.lookup import page_at
 
 MAX_PASSAGES = 200
 """For one entity. Beyond that, passages are taken evenly from all that mention it."""
-_AROUND_A_QUOTE = 8
 
 
 def quotes_on(reader: Reader, entity: Entity, most: int = MAX_PASSAGES) -> list[Evidence]:
@@ -42,19 +40,6 @@ def versions_of(reader: Reader, quotes: Sequence[Evidence]) -> dict[str, str]:
     """Identify the documents that quotes come from."""
     headers = records.HEADERS.get(reader, {document_key(quote.document) for quote in quotes})
     return {key: header.version for key, header in sorted(headers.items())}
-
-
-def windows(texts: Sequence[str], room: int) -> Iterator[range]:
-    """Yield runs of texts that fit in that many tokens. A longer text is a run of its own."""
-    start = used = 0
-    for at, text in enumerate(texts):
-        cost = count_tokens(text) + _AROUND_A_QUOTE
-        if used and used + cost > room:
-            yield range(start, at)
-            start, used = at, 0
-        used += cost
-    if texts:
-        yield range(start, len(texts))
 
 
 def flat(text: str) -> str:

@@ -8,8 +8,9 @@ from kg_llamaindex.claims import Evidence
 from kg_llamaindex.extraction.scored import weighing
 from kg_llamaindex.grounding.naming import find_name
 from kg_llamaindex.providers.requests import Ask, weighed
+from kg_llamaindex.query.room import windows
 from kg_llamaindex.review.dossiers import Dossier, Neighbour
-from kg_llamaindex.review.excerpts import flat, windows
+from kg_llamaindex.review.excerpts import flat
 from kg_llamaindex.review.questions import Questions, Skip
 from kg_llamaindex.schema.graph_schema import GraphSchema
 from kg_llamaindex.storage.contract import Backend

@@ -14,8 +14,7 @@ from kg_llamaindex.grounding.naming import names
 from kg_llamaindex.grounding.words import STOP_WORDS, fold, terms
 from kg_llamaindex.providers.chat import Chat
 from kg_llamaindex.providers.requests import Ask, Reply, Request
-from kg_llamaindex.query.context import room_for_quotes
-from kg_llamaindex.review.excerpts import windows
+from kg_llamaindex.query.room import room_for_quotes, windows
 from kg_llamaindex.schema.graph_schema import GraphSchema
 from kg_llamaindex.schema.parts import Property
 from kg_llamaindex.schema.reply_models import strict_object

@@ -24,7 +24,7 @@ from kg_llamaindex.graph import StoredGraph
 from kg_llamaindex.providers.chat import Chat
 from kg_llamaindex.providers.requests import Reply, Request
 from kg_llamaindex.providers.usage import Meter, Usage, count_tokens
-from kg_llamaindex.query.context import room_for_quotes
+from kg_llamaindex.query.room import room_for_quotes
 from kg_llamaindex.schema.graph_schema import GraphSchema
 from kg_llamaindex.schema.reply_models import strict_object
 from kg_llamaindex.storage import records

@@ -59,22 +59,14 @@ class Narrowed:
         }
 
 
-class _View:
-    def __init__(self, backend: Backend, wrap: Callable[[Reader], Any]) -> None:
-        self._backend, self._wrap = backend, wrap
+class View:
+    """A backend whose reads find only some edges. Its writes see everything."""
+
+    def __init__(self, whole: Backend, sieve: Sieve) -> None:
+        self._whole, self._sieve = whole, sieve
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(self._backend, name)
+        return getattr(self._whole, name)
 
     def read(self, work: Callable[[Reader], T]) -> T:
-        return self._backend.read(lambda reader: work(self._wrap(reader)))
-
-
-def narrowed(backend: Backend, sieve: Sieve) -> Backend:
-    """Return a backend whose reads find only some edges. Its writes see everything."""
-    return cast(Backend, _View(backend, lambda reader: Narrowed(reader, sieve)))
-
-
-def is_view(backend: Backend) -> bool:
-    """Tell whether a backend leaves anything out."""
-    return isinstance(backend, _View)
+        return self._whole.read(lambda reader: work(cast(Reader, Narrowed(reader, self._sieve))))

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from kg_llamaindex.grounding.words import words
-from kg_llamaindex.periods import may_be_same, read_date
+from kg_llamaindex.periods import DATE, FROM, may_be_same, read_date
 from kg_llamaindex.schema.parts import RelationType
 
 Values = Mapping[str, Any]
@@ -16,6 +16,8 @@ _LONGEST = 300
 def values_of(properties: Values, relation: RelationType) -> dict[str, Any]:
     """Return the telling values, in a form that all spellings of each share."""
     keys = (*relation.distinct_by, *filter(None, [relation.identified_by]))
+    if DATE in keys and FROM in properties:  # An event begins when it happens.
+        properties = {DATE: properties[FROM], **properties}
     return {key: comparable(properties[key]) for key in sorted(keys) if key in properties}
 
 
