@@ -105,3 +105,11 @@ def questions(count, chunks):
         f"Who or what {sentence.partition(',')[0].split(' ', 2)[2]}, and where?"
         for sentence in sentences
     ]
+
+
+def firm(seed, chunks):
+    """Return a firm's name. The more often the corpus names it, the likelier it is."""
+    pool, weights = _pools(chunks)["ORGANIZATION"]
+    return random.Random(seed).choices(
+        pool[: len(pool) // 10], cum_weights=weights[: len(pool) // 10]
+    )[0]

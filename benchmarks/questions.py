@@ -55,6 +55,8 @@ if __name__ == "__main__":
     index.import_records(records(options.data))
     shares, longest = defaultdict(list), 0
     for item in map(json.loads, options.questions.read_text(encoding="utf-8").splitlines()):
+        if not item["answers"]:
+            continue
         text = index.context(item["question"])["text"]
         found = [any(name.lower() in text.lower() for name in own) for own in item["answers"]]
         longest = max(longest, len(text))

@@ -1,6 +1,6 @@
 """Measures retrieval on MuSiQue with recorded triples, beside four other methods.
 
-    python benchmarks/retrieval.py DATA [--neo4j URI]
+    python benchmarks/retrieval.py DATA [--neo4j URI] [--cross-validate]
 
 DATA holds musique/. Neo4j's login comes from NEO4J_USERNAME and NEO4J_PASSWORD.
 See docs/benchmarks.md.
@@ -13,6 +13,7 @@ import os
 import secrets
 import tempfile
 import time
+from itertools import product
 from pathlib import Path
 from statistics import median
 
@@ -20,6 +21,10 @@ import numpy as np
 from retrieval_baselines import Baselines, RememberedEmbedding, stock_retriever
 
 from kg_llamaindex import EvidenceGraphIndex, Neo4jStore, SQLiteStore
+from kg_llamaindex.query import bridging
+
+FRESH = Path(__file__).parent / "data" / "multihop.jsonl"
+GRID = {"DENSE_WEIGHT": (0.5, 1, 2), "BRIDGE_WEIGHT": (0.3, 0.6), "OWN_WEIGHT": (0.01, 0.25)}
 
 
 def names_in(passage):
@@ -91,6 +96,20 @@ def table(title, methods, questions):
         print(f"| {name} | {' | '.join(cells)} |")
 
 
+def cross_validate(search, questions, folds=5):
+    """Choose the weights on all folds but one, and score them on that one, over many shuffles."""
+    scores = []
+    for weights in product(*GRID.values()):
+        vars(bridging).update(zip(GRID, weights, strict=True))
+        scores.append(recalls(search, questions)[:, 1])
+        print(weights, f"{scores[-1].mean():.1f}")
+    grid, chance, held_out = np.array(scores), np.random.default_rng(0), []
+    for _ in range(100):
+        for fold in np.array_split(chance.permutation(len(questions)), folds):
+            held_out.extend(grid[np.delete(grid, fold, axis=1).mean(axis=1).argmax(), fold])
+    print(f"Cross-validated recall@5: {np.mean(held_out):.1f}")
+
+
 def seconds(search, questions):
     """Return the median time of a warm query, its embedding included."""
     search(questions[0][0])
@@ -106,6 +125,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--neo4j", metavar="URI")
+    parser.add_argument("--cross-validate", action="store_true")
     options = parser.parse_args()
     logging.disable(logging.WARNING)
     records, multi, single = load(options.data)
@@ -113,6 +133,9 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "kg.db")
         default = ours(SQLiteStore(path), records, embedder)
+        if options.cross_validate:
+            cross_validate(default, multi)
+            return
         bare = [record | {"entities": [], "relations": []} for record in records]
         triples = [record | {"entities": []} for record in records]
         others = Baselines(records, embedder)
@@ -129,6 +152,9 @@ def main():
             ),
             "default": default,
         }
+        lines = map(json.loads, FRESH.read_text(encoding="utf-8").splitlines())
+        fresh = [(item["question"], set(item["passages"])) for item in lines]
+        table("Fresh multi-hop questions", {"stock": stock, **methods}, fresh)
         table("Multi-hop questions", {"stock": stock, **methods}, multi)
         table("Single-hop questions", methods, single)
         slow, fast = seconds(stock, multi), seconds(default, multi)

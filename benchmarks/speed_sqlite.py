@@ -106,6 +106,24 @@ def retrievals(folder, chunks):
     return {"p95": statistics.quantiles(times, n=20)[-1]}
 
 
+def graph_reads(folder, chunks):
+    """The p95 on entities drawn as the text draws them, and on the best connected."""
+    graph = ours(folder).graph
+    hub = max(graph.backend.read(lambda r: [(e.chunks, e.name) for e in r.all_entities()]))[1]
+    drawn = [corpus.firm(number, chunks) for number in range(100)]
+    reads = {
+        "context": lambda name: graph.context(f"Who leads the firms that {name} acquired?"),
+        "match": lambda name: graph.match([["?p", "LEADS", "?y"], [name, "ACQUIRED", "?y"]]),
+        "match at": lambda name: graph.match([["?p", "?how", name], ["?p", "LEADS", "?y"]]),
+    }
+    found = {}
+    for kind, read in reads.items():
+        read(drawn[0])
+        for which, names in (("any", drawn), ("hub", [hub] * 20)):
+            found[kind, which] = statistics.quantiles([timed(read, n) for n in names], n=20)[-1]
+    return found
+
+
 def updates(folder, sizes):
     """The median of 21 documents, each added and then removed. The stores take turns."""
     size, times = corpus.CHUNKS_OF_A_DOCUMENT, defaultdict(list)
@@ -161,6 +179,10 @@ def at_scale(folder, chunks=50_000):
         f"{warm['p95'] * 1000:.0f} ms, {warm['megabytes']:,.0f} MB",
         "",
     )
+    reads = in_new_process(graph_reads, own, chunks)
+    for kind in ("context", "match", "match at"):
+        times = (f"{reads[kind, which] * 1000:.0f} ms" for which in ("any", "hub"))
+        yield f"Warm {kind} there, p95, and on the best-connected entity", "", ", ".join(times), ""
     for what in ("add", "remove"):
         here, small = changes[what, chunks], changes[what, chunks // 100]
         yield (

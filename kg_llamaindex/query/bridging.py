@@ -18,14 +18,15 @@ from kg_llamaindex.storage.elements import Entity, Passage
 from kg_llamaindex.vectors import Vector
 
 SEEDS = 7
-DENSE_WEIGHT = 0.5
+DENSE_WEIGHT = 1.0
 BRIDGE_WEIGHT = 0.3
 """For the rarest entity."""
+OWN_WEIGHT = 0.25
+"""For what a passage scores alone, which puts the better of a pair first."""
 
 # These bound the work, not the ranking.
 CANDIDATES = 40
 MAX_NEIGHBOURS = 400
-_TIE_BREAK = 0.01
 
 
 class Hit(NamedTuple):
@@ -79,7 +80,7 @@ def search(
                 for own, partner in ((seed, other), (other, seed)):
                     if score > best[own].score:
                         best[own] = Hit(passages[own], score, entities[key], passages[partner])
-    scores = {key: hit.score + _TIE_BREAK * _alone(relevance, key) for key, hit in best.items()}
+    scores = {key: hit.score + OWN_WEIGHT * _alone(relevance, key) for key, hit in best.items()}
     return [best[key]._replace(score=scores[key]) for key in best_first(scores)[:top_k]]
 
 

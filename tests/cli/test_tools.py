@@ -12,6 +12,9 @@ CALLS = {
     "entity": {"name": "norvik"},
     "path": {"source": "Ada", "target": "Oslo"},
     "evidence": {"name": "Norvik", "other": "Tessel"},
+    "match": {"pattern": '[["?x", "FOUNDED", "?y"], ["?y", "LOCATED_IN", "Oslo"]]'},
+    "context": {"question": "Where is Norvik?"},
+    "timeline": {"name": "Ada"},
 }
 
 
@@ -26,6 +29,8 @@ def test_a_real_client_gets_what_an_agent_gets(tmp_path):
     assert len(own["entity"]["edges"]) == 2
     assert [edge["evidence"][0]["document"] for edge in own["path"]["paths"][0]] == ["a", "b"]
     assert own["evidence"]["rejected"][0]["code"] == "NEGATED"
+    assert [row["values"]["x"] for row in own["match"]["rows"]] == ["Ada (PERSON)"]
+    assert "Norvik -LOCATED_IN-> Oslo" in own["context"]["text"]
 
     async def talk():
         command = StdioServerParameters(

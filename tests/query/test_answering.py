@@ -29,13 +29,14 @@ def answer(index, script, question="Who founded Norvik?", **options):
 @pytest.mark.parametrize("streaming", [False, True])
 def test_citations_resolve_to_document_page_and_quote_and_false_ones_are_removed(index, streaming):
     response = answer(
-        index, "<think>[1]</think>It is in Bergen ⟦3, 44⟧. Ada did ⟦2⟧ ⟦9⟧.", streaming=streaming
+        index, "<think>[1]</think>It is in Bergen ⟦4, 44⟧. Ada did ⟦1⟧ ⟦9⟧.", streaming=streaming
     )
     assert str(response) == "It is in Bergen [1]. Ada did [2]."
     citations = response.metadata["citations"]
     assert [(c.number, c.document, c.page) for c in citations] == [(1, "d", 2), (2, "d", 2)]
     assert [TEXT[c.start : c.end] for c in citations] == [c.text for c in citations]
     assert citations[0].text == "Norvik is based in Bergen."
+    assert [c.fact for c in citations] == [None, "Norvik -LOCATED_IN-> Bergen"]
     assert response.metadata["removed_citations"] == [44, 9]
 
 

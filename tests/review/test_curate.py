@@ -168,7 +168,7 @@ def test_evidence_past_the_window_is_read_in_parts_and_merged():
     assert max(map(count_tokens, llm.prompts[60:])) < 1400 - 350
     assert len(asked) > 2
     assert "Firm0" in described(index)["Norvik"]
-    assert "Firm0." in asked[-1] and len(asked[-1].split("\n- ")) > 2
+    assert "Firm0." in asked[-1] and "Firm9." in asked[-1]
 
 
 def test_a_failure_leaves_the_rest_and_the_next_run_finishes(kg, server):

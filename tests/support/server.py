@@ -18,6 +18,7 @@ class Completion:
     logprobs: dict | None = None
     prompt_tokens: int | None = None
     thought: str | None = None
+    call: tuple[str, dict] | None = None
 
 
 @dataclass
@@ -32,7 +33,7 @@ RESET, CUT_SHORT, NOT_JSON = object(), object(), object()
 
 
 def prompt_of(body):
-    return "\n".join(message["content"] for message in body["messages"])
+    return "\n".join(message["content"] or "" for message in body["messages"])
 
 
 class Server(ThreadingHTTPServer):
@@ -107,6 +108,9 @@ class _Handler(BaseHTTPRequestHandler):
             return self._send(200, text, {"Content-Type": "text/event-stream"})
         message = {"role": "assistant", "content": answer.text, "refusal": answer.refusal}
         message["reasoning_content"] = answer.thought
+        if answer.call:
+            function = {"name": answer.call[0], "arguments": json.dumps(answer.call[1])}
+            message["tool_calls"] = [{"id": "c", "type": "function", "function": function}]
         choice = {"index": 0, "message": message, "finish_reason": answer.finish}
         if answer.logprobs:
             top = [{"token": t, "logprob": p, "bytes": []} for t, p in answer.logprobs.items()]
