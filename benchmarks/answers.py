@@ -50,14 +50,12 @@ def answered(job):
     asked, item = job
     response = asked.query(item["question"])
     about = response.metadata or {}
-    cited = [(one.number, one.document, one.fact, one.text) for one in about.get("citations", ())]
-    shown = [node.node_id for node in response.source_nodes]
-    return item | {
-        "got": str(response),
-        "cited": cited,
-        "shown": shown,
-        "steps": about.get("steps"),
-    }
+    if "citations" in about:
+        cited = [(one.number, one.document, one.fact, one.text) for one in about["citations"]]
+    else:
+        shown = enumerate(response.source_nodes, 1)
+        cited = [(n, None, None, node.text) for n, node in shown if f"[{n}]" in str(response)]
+    return item | {"got": str(response), "cited": cited, "steps": about.get("steps")}
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from kg_llamaindex.catalogue import Catalogue as Catalogue
     from kg_llamaindex.claims import Failure as Failure
     from kg_llamaindex.claims import Flag, Objection
     from kg_llamaindex.claims import Rejection as Rejection
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
     from kg_llamaindex.review.duplicates import Resolution as Resolution
     from kg_llamaindex.review.verifying import Verification as Verification
     from kg_llamaindex.schema.graph_schema import GraphSchema
+    from kg_llamaindex.web.app import create_app as create_app
 
 # What `import *` gives. It stays as it is, so that no program finds a name of its own replaced.
 __all__ = [
@@ -59,6 +61,7 @@ __all__ = [
 
 # Every export. Importing LlamaIndex takes seconds, so each is loaded when it is first used.
 _MODULES = {
+    "catalogue": ("Catalogue",),
     "claims": ("Failure", "Flag", "Objection", "Rejection"),
     "derivation.refiltering": ("Difference",),
     "derivation.rules.candidate": ("Candidate",),
@@ -84,6 +87,7 @@ _MODULES = {
     "review.verifying": ("Verification",),
     "review.duplicates": ("Resolution",),
     "schema.graph_schema": ("GraphSchema",),
+    "web.app": ("create_app",),
 }
 
 

@@ -13,6 +13,10 @@ class InputError(KgError):
     """Correct the document, file, question or argument."""
 
 
+class NotFoundError(InputError):
+    """Name something that is there."""
+
+
 class StoreError(KgError):
     """Mend the store, or the way to reach it."""
 
@@ -36,7 +40,7 @@ class ModelError(KgError):
 
 
 class ReplyError(KgError):
-    """One request gave nothing usable. Foreign may still succeed, and so may a later try."""
+    """One request gave nothing usable. Others may still succeed, and so may a later try."""
 
 
 class StoppedError(KgError):

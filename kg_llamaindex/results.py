@@ -1,7 +1,10 @@
 """The shapes of the results that are plain dictionaries."""
 
-from typing import Any, Literal, NotRequired, TypedDict
+from typing import Any, Generic, Literal, NotRequired, TypeVar
 
+from typing_extensions import TypedDict  # Pydantic reads no other kind before Python 3.12.
+
+T = TypeVar("T")
 Status = Literal["stated", "doubted", "confirmed"]
 
 NO_SUPPORT = "The graph holds nothing that answers this."
@@ -254,12 +257,18 @@ class CypherResult(TypedDict):
 class DecisionRow(TypedDict):
     """What was decided about two names, and by whom."""
 
-    kind: Literal["merge", "unmerged", "never"]
+    kind: Literal["merge", "unmerged", "never", "accept", "reject", "add"]
     refs: list[str]
     names: list[str]
     by: str
     reason: str
     overrides: NotRequired[list[dict[str, Any]]]
+    type: NotRequired[str]
+    values: NotRequired[dict[str, Any]]
+    becomes: NotRequired[str]
+    turned: NotRequired[bool]
+    over_denial: NotRequired[bool]
+    ends: NotRequired[list[dict[str, Any]]]
 
 
 class Check(TypedDict):
@@ -268,3 +277,76 @@ class Check(TypedDict):
     check: str
     ok: bool
     message: str
+
+
+class Page(TypedDict, Generic[T]):
+    """Some of `total` items."""
+
+    items: list[T]
+    total: int
+
+
+class EntityCard(TypedDict):
+    """An entity, and how many chunks mention it."""
+
+    id: str
+    name: str
+    type: str | None
+    aliases: list[str]
+    properties: dict[str, Any]
+    chunks: int
+
+
+class Fact(EdgeRow):
+    """An edge with its ends' names, and its best quotes alone. `event` picks it in a verdict."""
+
+    source_name: str
+    source_type: str | None
+    target_name: str
+    target_type: str | None
+    event: dict[str, Any]
+
+
+class Facts(TypedDict):
+    """Some of `total` facts. `relations` counts them by type, before any filter on that."""
+
+    items: list[Fact]
+    total: int
+    relations: dict[str, int]
+
+
+class RejectedClaim(RejectedRow):
+    """A rejected claim, with the id of each end that is an entity."""
+
+    source_id: str | None
+    target_id: str | None
+
+
+class DocumentCard(TypedDict):
+    """A document, with how many facts it states, and why any of its chunks failed."""
+
+    id: str
+    title: str
+    chunks: int
+    facts: int
+    rejected: int
+    failures: list[str]
+
+
+class Mark(TypedDict):
+    """Where a document states a fact or a rejected claim. A claim may not have been located."""
+
+    start: int | None
+    end: int | None
+    fact: Fact | None
+    claim: RejectedClaim | None
+
+
+class DocumentText(DocumentCard):
+    """The characters from `start` of a document that has `length`, and what they state."""
+
+    text: str
+    start: int
+    length: int
+    pages: list[tuple[int, int]]
+    marks: list[Mark]

@@ -292,6 +292,17 @@ def _exporting(add: AddCommand) -> None:
     copy.add_argument("target", metavar="FILE|URI")
     copy.add_argument("--to-namespace", metavar="NAME", help="default: the same name")
     copy.add_argument("--replace", action="store_true", help="overwrite what is there")
+    serve = add("serve", "serving:serve", "Open the workbench in a browser, and serve the API.")
+    serve.add_argument("--port", type=int, default=8765, metavar="N", help="default: 8765")
+    serve.add_argument("--host", default="127.0.0.1", metavar="ADDRESS", help="default: loopback")
+    serve.add_argument(
+        "--allow-host", action="append", metavar="NAME", help="a name that it goes by"
+    )
+    serve.add_argument("--no-open", action="store_true", help="do not open a browser")
+    serve.add_argument("--read-only", action="store_true", help="refuse all changes")
+    serve.add_argument("--uploads", metavar="FOLDER", help="where files wait until they are built")
+    for more in (_schema, _llm, _embed, _extraction, _budget):
+        more(serve)
     _embed(add("mcp", "serving:mcp", "Serve read-only tools to an MCP client, over stdio."))
 
 

@@ -20,7 +20,7 @@ from kg_llamaindex.derivation.assessment import (
     registry_of,
     version_of,
 )
-from kg_llamaindex.derivation.edge_sums import sum_denials, sum_edges
+from kg_llamaindex.derivation.edge_sums import list_questions, sum_denials, sum_edges
 from kg_llamaindex.derivation.embeddings import Vectors, check_size
 from kg_llamaindex.derivation.entity_sums import sum_entities
 from kg_llamaindex.derivation.events import Events
@@ -40,9 +40,6 @@ from kg_llamaindex.storage.lookup import fact_decisions
 from kg_llamaindex.storage.records import Ledger
 from kg_llamaindex.storage.refs import Ref, scope_of, split
 from kg_llamaindex.vectors import Vector
-
-STAMP = "stamp"
-"""Among the totals. It is another number after every write."""
 
 _BATCH = 200
 _EVER_DECIDED = "facts decided"
@@ -64,7 +61,7 @@ class Deriver:
         self._totals = records.totals_of(writer)
         self._facts = fact_decisions(writer) if _EVER_DECIDED in self._totals else []
         is_outdated = upgrading.is_outdated(self._totals)
-        self._totals |= {upgrading.CURRENT: 1, STAMP: secrets.randbits(62)}
+        self._totals |= {upgrading.CURRENT: 1, records.STAMP: secrets.randbits(62)}
         if is_outdated:
             self._upgrade()
 
@@ -80,7 +77,10 @@ class Deriver:
         self.curate(inferences)
         # Rows hold more for people to query than they did.
         for edges in batches(list(writer.all_edges()), 1000):
-            writer.apply(Changes(edges=list(edges)))
+            changes = Changes(edges=list(edges))
+            for edge in edges:
+                list_questions(changes, edge.id, None, edge, self.settings.schema)
+            writer.apply(changes)
         self._vectors = vectors
 
     @cached_property
@@ -131,8 +131,12 @@ class Deriver:
         called = {key for ref in parted for key in registry.entry(split(ref)[0]).entities}
         called.update(entity_key(registry.root(ref)) for ref in parted)
         facts = [decision for decision, _ in steps if decision.type]
-        called.update(entity_key(registry.root(decision.refs[0])) for decision in facts)
         stale = self._disturbed(registry, changes, called)
+        ends = [[entity_key(registry.root(ref)) for ref in decision.refs] for decision in facts]
+        passages = self._writer.mentioning({key for pair in ends for key in pair}) if ends else {}
+        for pair in ends:
+            first, second = (set(map(document_of, passages.get(key, ()))) for key in pair)
+            stale |= first & second
         if facts:
             self._totals[_EVER_DECIDED] = 1
         records.TOTALS.put(changes, "", self._totals)

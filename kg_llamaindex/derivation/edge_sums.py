@@ -20,7 +20,8 @@ from kg_llamaindex.storage.elements import (
     document_key,
     leading,
 )
-from kg_llamaindex.storage.records import DENIALS, EVIDENCE, Ledger, Note
+from kg_llamaindex.storage.records import DENIALS, EVIDENCE, QUESTIONED, Ledger, Note
+from kg_llamaindex.storage.standing import questions_about
 
 
 def sum_edges(
@@ -74,6 +75,7 @@ def sum_edges(
         _put_evidence(changes, edge, before, move, is_lone)
         if not evidence:
             changes.deleted_edges += [edge] if before else []
+            list_questions(changes, edge, before, None, schema)
             continue
         alone += not staying
         occurrences = move.occurrences + (before.occurrences if before else 0)
@@ -92,14 +94,24 @@ def sum_edges(
         )
         if after != before:
             (changes.edges if before else changes.new_edges).append(after)
+            list_questions(changes, edge, before, after, schema)
     return alone
+
+
+def list_questions(
+    changes: Changes, edge: EdgeId, before: Edge | None, after: Edge | None, schema: GraphSchema
+) -> None:
+    """Add the changes to what awaits a reviewer."""
+    now = questions_about(after, schema)
+    for key in now ^ questions_about(before, schema):
+        QUESTIONED.put(changes, key, edge if key in now else None)
 
 
 def sum_denials(
     reader: Reader, changes: Changes, old: Sequence[Ledger], new: Sequence[Projection]
 ) -> None:
     """Add the changes to what documents deny. A denial waits for its edge, if there is none."""
-    keys = {edge.key for ledger in (*old, *(one.ledger for one in new)) for edge in ledger.denied}
+    keys = {e.key: e for ledger in (*old, *(one.ledger for one in new)) for e in ledger.denied}
     held = {key: dict[str, list[Evidence]]() for key in keys} | DENIALS.get(reader, keys)
     for ledger in old:
         for edge in ledger.denied:
@@ -109,6 +121,7 @@ def sum_denials(
             held[edge.key][document_key(projection.ledger.document)] = items
     for key, own in held.items():
         DENIALS.put(changes, key, dict(sorted(own.items())) or None)
+        QUESTIONED.put(changes, f"denied/{key}", keys[key] if own else None)
 
 
 def _unstated(note: Note, leads: Sequence[Evidence]) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from kg_llamaindex.batching import batches
 from kg_llamaindex.claims import Source
 from kg_llamaindex.derivation.assessment import assess
-from kg_llamaindex.derivation.deriver import STAMP, Deriver
+from kg_llamaindex.derivation.deriver import Deriver
 from kg_llamaindex.derivation.embeddings import Vectors
 from kg_llamaindex.derivation.rules.candidate import Rule
 from kg_llamaindex.errors import InputError
@@ -42,7 +42,7 @@ class Scope:
 
     def read(self, work: Callable[[Reader], T]) -> T:
         with self._lock:
-            if (stamp := self.whole.peek(records.totals_of).get(STAMP, 0)) != self._stamp:
+            if (stamp := self.whole.peek(records.stamp_of)) != self._stamp:
                 self._held = self.whole.read(
                     lambda whole: self._own.write(lambda own: self._follow(whole, own))
                 )

@@ -56,7 +56,7 @@ def write_graphml(rows: Iterable[Row], file: IO[bytes]) -> None:
         for row in _with_names(rows)
         if row["kind"] in ("entity", "edge")
     )
-    networkx.write_graphml(to_networkx(flat), file, named_key_ids=True)
+    networkx.write_graphml(to_networkx(flat), file)
 
 
 def to_networkx(rows: Iterable[Row]) -> "networkx.MultiDiGraph[str]":

@@ -15,18 +15,18 @@ def render(template: str, **values: Any) -> str:
     return _environment().get_template(template).render(values)
 
 
-class Script(NamedTuple):
-    """A script to put inline, and the hash by which the page's policy allows it and no other."""
+class Asset(NamedTuple):
+    """A script or a style sheet, and the hash by which the page's policy allows it and no other."""
 
     text: Markup
     hash: str
 
 
 @cache
-def script(name: str) -> Script:
-    """Return a script from the `templates` folder."""
+def asset(name: str) -> Asset:
+    """Return a built file from the `templates` folder."""
     text = (files("kg_llamaindex.export") / "templates" / name).read_text(encoding="utf-8")
-    return Script(Markup(text), f"sha256-{b64encode(sha256(text.encode()).digest()).decode()}")
+    return Asset(Markup(text), f"sha256-{b64encode(sha256(text.encode()).digest()).decode()}")
 
 
 @cache

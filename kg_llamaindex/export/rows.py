@@ -109,12 +109,16 @@ def edge_row(
     }
 
 
-def edge_rows(reader: Reader, ids: Collection[EdgeId], models: bool = False) -> list[Row]:
-    """Return some edges as sorted rows, with all their evidence."""
+def edge_rows(
+    reader: Reader, ids: Collection[EdgeId], models: bool = False, most: int | None = None
+) -> list[Row]:
+    """Return some edges as sorted rows, with all their evidence or with that of `most` sources."""
     names = {key: entity.id for key, entity in ends_of(reader, ids).items()}
     edges = sorted(reader.edges(ids).values(), key=lambda edge: edge.id)
     standing = standings(reader, edges)
-    found = (edge_row(e, standing[e.id], names, all_evidence(reader, e), models) for e in edges)
+    found = (
+        edge_row(e, standing[e.id], names, all_evidence(reader, e, most), models) for e in edges
+    )
     return sorted(found, key=lambda row: (row["source"], row["type"], row["target"]))
 
 

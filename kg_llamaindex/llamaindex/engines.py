@@ -75,6 +75,11 @@ def query_engine(
     is_stock = is_stock or bool(options.keys() & _SYNTHESIZER_OPTIONS)
     if steps and (is_stock or whole_corpus or steps < 0):
         raise InputError("steps is a number of tool calls, for the default engine alone.")
+    if (steps or is_stock) and chat.budget and chat.budget.has_budget:
+        raise InputError(
+            "The calls of LlamaIndex's agent and engines cannot be held to a budget. "
+            "Ask without steps, sub_retrievers or response_mode."
+        )
     if is_stock:
         writing = prompts | take(options, {*_SYNTHESIZER_OPTIONS, "node_postprocessors"})
         found, model = retriever(store, embedders, options), chat.transport.for_llamaindex()

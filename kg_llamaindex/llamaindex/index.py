@@ -3,6 +3,7 @@
 import asyncio
 import copy
 import logging
+import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from functools import partial
 from pathlib import Path
@@ -54,7 +55,7 @@ from kg_llamaindex.llamaindex.options import IndexOptions, OpenOptions
 from kg_llamaindex.providers.models import Models
 from kg_llamaindex.providers.prices import Price
 from kg_llamaindex.providers.specs import NO_EMBEDDER, Effort, Tuning
-from kg_llamaindex.providers.usage import Meter
+from kg_llamaindex.providers.usage import Meter, Usage
 from kg_llamaindex.query.answering import Answerer
 from kg_llamaindex.query.filters import Where
 from kg_llamaindex.query.text_to_cypher import answer_with_cypher
@@ -194,6 +195,24 @@ class EvidenceGraphIndex(PropertyGraphIndex):
     def __exit__(self, *exception: object) -> None:
         self.close()
 
+    def limit_spending(
+        self,
+        *,
+        max_tokens: int | None = None,
+        max_cost: float | None = None,
+        price: Price | None = None,
+    ) -> None:
+        """Hold all builds, reviews and cited answers from now on to one budget."""
+        budget = Meter(max_tokens=max_tokens, max_cost=max_cost, price=price)
+        for model in self._models.chat(with_fallback=True).transports if max_cost else ():
+            budget.require_price(model.name, model.price)
+        self._models.budget = budget
+
+    @property
+    def spent(self) -> Usage:
+        """What those have used since the index was opened, or since `limit_spending`."""
+        return self._models.budget.usage
+
     # Documents
 
     def insert_documents(
@@ -208,6 +227,8 @@ class EvidenceGraphIndex(PropertyGraphIndex):
         max_tokens: int | None = None,
         max_cost: float | None = None,
         price: Price | None = None,
+        on_event: Listener | None = None,
+        stop: threading.Event | None = None,
     ) -> Report:
         """Extract from documents, read as they are needed. Unchanged chunks cost nothing.
 
@@ -215,12 +236,14 @@ class EvidenceGraphIndex(PropertyGraphIndex):
         of those given. Relative file paths count from `root`, which may be given as `prune` too.
         `rebuild` replaces the namespace, unless it fails. `reextract` sets aside the stored claims
         of these documents alone. `max_tokens` and `max_cost` stop the run cleanly. `price` is
-        dollars for a million tokens of input, and of output.
+        dollars for a million tokens of input, and of output. Setting `stop` ends the run as a spent
+        budget does. `on_event` hears of this run alone.
         """
-        meter = Meter(max_tokens=max_tokens, max_cost=max_cost, price=price)
+        meter = self._models.meter(max_tokens, max_cost, price)
+        meter.stopping = stop or cancelled.get() or meter.stopping
         options = Options(True, prune, rebuild, reextract, root, paths)
         return self._run(
-            self._sources(intake.with_stable_ids(documents)), documents, options, meter
+            self._sources(intake.with_stable_ids(documents)), documents, options, meter, on_event
         )
 
     def estimate(
@@ -237,7 +260,9 @@ class EvidenceGraphIndex(PropertyGraphIndex):
         """Say what `insert_documents` would do and cost, with no model call and no write."""
         sources = self._sources(intake.with_stable_ids(documents), is_dry=True)
         options = Options(True, prune, rebuild, reextract, root, paths)
-        return Build(self.graph, self._setup, sources, Meter(price=price), options).estimate()
+        return Build(
+            self.graph, self._setup, sources, self._models.meter(price=price), options
+        ).estimate()
 
     def read_files(
         self, files: Iterable[Path], *, root: Path | None = None
@@ -421,7 +446,7 @@ class EvidenceGraphIndex(PropertyGraphIndex):
     def resolve(self, *, llm: LLM | str | None = None, dry_run: bool = False) -> Resolution:
         """Merge duplicates across documents, and list doubtful pairs. An `llm` settles those."""
         judge = None if llm is None else self._models.chat(llm)
-        return runs.resolve(self.graph, judge, Meter(), dry_run)
+        return runs.resolve(self.graph, judge, self._models.meter(), dry_run)
 
     def verify(
         self,
@@ -437,7 +462,7 @@ class EvidenceGraphIndex(PropertyGraphIndex):
 
         A claim that has a verdict is not read again. The budget is as for `insert_documents`.
         """
-        meter = Meter(max_tokens=max_tokens, max_cost=max_cost, price=price)
+        meter = self._models.meter(max_tokens, max_cost, price)
         meter.stopping = cancelled.get() or meter.stopping
         return Verifier(self.graph, self._models.chat(llm), meter).run(all_claims, dry_run)
 
@@ -450,7 +475,7 @@ class EvidenceGraphIndex(PropertyGraphIndex):
         """
         chat = self._models.chat(llm, with_fallback=True)
         return runs.curate(
-            self.graph, chat, Meter(max_tokens=max_tokens), min_chunks, self._listeners()
+            self.graph, chat, self._models.meter(max_tokens), min_chunks, self._listeners()
         )
 
     def compare(
@@ -471,7 +496,7 @@ class EvidenceGraphIndex(PropertyGraphIndex):
         The stored claims are replayed, unless `live` extracts again. `gold` and `questions` are
         records or a JSON Lines file. `sample` is a number of documents, those with gold first.
         """
-        meter = Meter(max_tokens=max_tokens, max_cost=max_cost, price=price)
+        meter = self._models.meter(max_tokens, max_cost, price)
         again = Live(self._models, self._setup.strategy, meter) if live else None
         return studies.compare(
             self.graph, self._setup, configurations, again, gold, questions, sample, top_k
@@ -572,11 +597,19 @@ class EvidenceGraphIndex(PropertyGraphIndex):
         return list(filter(None, [self._on_event, progress_bar() if self._show_progress else None]))
 
     def _run(
-        self, sources: intake.Sources, given: object, options: Options, meter: Meter | None = None
+        self,
+        sources: intake.Sources,
+        given: object,
+        options: Options,
+        meter: Meter | None = None,
+        on_event: Listener | None = None,
     ) -> Report:
-        progress = Progress(self._listeners(), len(given) if isinstance(given, Sized) else None)
-        self.last_report, meter = progress.report, meter or Meter()
-        meter.stopping = cancelled.get() or meter.stopping
+        listeners = [*self._listeners(), *filter(None, [on_event])]
+        progress = Progress(listeners, len(given) if isinstance(given, Sized) else None)
+        self.last_report = progress.report
+        if meter is None:
+            meter = self._models.meter()
+            meter.stopping = cancelled.get() or meter.stopping
         with self._callback_manager.as_trace("insert"):
             Build(self.graph, self._setup, sources, meter, options).run(progress)
         log_trouble(progress.report)

@@ -28,8 +28,9 @@ _CHARACTERS_A_STEP = 6000
 _NO_MORE = "No more steps are allowed. Answer now."
 _GUIDE = (
     "If the sources suffice, answer at once. For a whole list, a count, a total or a chain that "
-    "they leave open, call the tools, at most {steps} times in all. Never count or add yourself: "
-    "use match. Say whether a list is complete in the graph. The graph's relations: {relations}"
+    "they leave open, call the tools, at most {steps} times in all, before you give up. Never "
+    "count or add yourself: use match. Say whether a list is complete in the graph. No match means "
+    "unknown, not none. The graph's commonest relations: {relations}"
 )
 
 
@@ -56,7 +57,7 @@ class Stepper:
                     FunctionTool.from_defaults(run.search),
                 ],
                 llm=llm,
-                system_prompt=f"{self._answerer.instructions.format(mark=marks.around(2))} {guide}",
+                system_prompt=f"{self._answerer.instructions.format(mark=marks.around(2))}\n\n{guide}",
                 streaming=False,
             )
 

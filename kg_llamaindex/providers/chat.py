@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress
 from itertools import accumulate
-from typing import TypeVar
+from typing import TypeVar, cast
 from weakref import WeakValueDictionary
 
 import msgspec
@@ -18,7 +18,7 @@ from kg_llamaindex.providers.retry import Retrier
 from kg_llamaindex.providers.specs import DEFAULT_TUNING, Model, Tuning, runs_locally
 from kg_llamaindex.providers.thoughts import without_thoughts
 from kg_llamaindex.providers.transport import Transport
-from kg_llamaindex.providers.usage import Meter
+from kg_llamaindex.providers.usage import Meter, count_tokens
 
 T = TypeVar("T")
 Send = Callable[[Transport, Request], Reply]
@@ -42,7 +42,9 @@ class Chat:
         *,
         concurrency: int = 4,
         fallback: "Model | None" = None,
+        budget: Meter | None = None,
     ) -> None:
+        self.budget = budget
         self.transports = [Transport(model, tuning) for model in (llm, fallback) if model]
         self._models = [(each, Retrier(concurrency, each.name)) for each in self.transports]
         self.transport, self.concurrency = self.transports[0], concurrency
@@ -66,7 +68,7 @@ class Chat:
         send: Send = Transport.send,
     ) -> Ask:
         """Return a function that asks on behalf of one document. `send` makes each try."""
-        counted = meter or Meter()
+        counted = meter or Meter(standing=self.budget)
 
         def ask(request: Request, read: Callable[[Reply], T]) -> T:
             if cache is None:
@@ -107,9 +109,18 @@ class Chat:
             pieces = transport.stream(request)
             return next(pieces, ""), pieces
 
-        first, rest = retrier.run(start, Meter())
-        yield first
-        return (yield from rest)
+        meter = Meter(standing=self.budget)
+        piece, rest = retrier.run(start, meter)
+        written = ""
+        try:
+            while True:
+                written += piece or " x"  # A piece of thought is about a token.
+                yield piece
+                piece = next(rest)
+        except StopIteration as end:
+            return cast(str | None, end.value)
+        finally:  # Few providers report the usage of a stream.
+            meter.record(transport.price, transport.count_prompt(request), count_tokens(written))
 
     def _turn(self, key: str) -> threading.Semaphore:
         with self._lock:

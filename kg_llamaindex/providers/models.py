@@ -1,7 +1,7 @@
 """The language models that a caller chose, each opened when it is first needed."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from llama_index.core.callbacks import CallbackManager
@@ -9,7 +9,9 @@ from llama_index.core.callbacks import CallbackManager
 from kg_llamaindex.providers import internals
 from kg_llamaindex.providers.chat import Chat
 from kg_llamaindex.providers.defaults import default_llm
+from kg_llamaindex.providers.prices import Price
 from kg_llamaindex.providers.specs import DEFAULT_TUNING, Model, Tuning, llm_spec
+from kg_llamaindex.providers.usage import Meter
 
 logger = logging.getLogger(__name__)
 
@@ -23,6 +25,7 @@ class Models:
     tuning: Tuning = DEFAULT_TUNING
     workers: int = 4
     callbacks: CallbackManager | None = None
+    budget: Meter = field(default_factory=Meter)
 
     def __post_init__(self) -> None:
         for model in (self.llm, self.fallback_llm):
@@ -40,11 +43,24 @@ class Models:
         logger.info("Using the model '%s', as OPENAI_API_KEY %s set.", name, cause)
         return spec
 
+    def meter(
+        self,
+        max_tokens: int | None = None,
+        max_cost: float | None = None,
+        price: Price | None = None,
+    ) -> Meter:
+        """Return a meter for one run, which also draws on the standing `budget`."""
+        return Meter(max_tokens=max_tokens, max_cost=max_cost, price=price, standing=self.budget)
+
     def chat(self, llm: "Model | None" = None, *, with_fallback: bool = False) -> Chat:
         """Return a way to ask the language model, or another one with the same settings."""
         spare = self.fallback_llm if with_fallback else None
         chat = Chat(
-            llm or self.language_model, self.tuning, concurrency=self.workers, fallback=spare
+            llm or self.language_model,
+            self.tuning,
+            concurrency=self.workers,
+            fallback=spare,
+            budget=self.budget,
         )
         chat.report_to(self.callbacks)
         return chat

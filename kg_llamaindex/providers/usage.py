@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
@@ -35,7 +36,8 @@ class Meter:
     """The usage of one run, shared by its threads, and the switch that stops them.
 
     `price` is that of the language models, in place of their list prices. A meter `within`
-    another counts one part of that one's run, and leaves the budget to it.
+    another counts one part of that one's run, and leaves the budget to it. A `standing` meter
+    holds a budget that many runs share.
     """
 
     def __init__(
@@ -45,11 +47,13 @@ class Meter:
         max_cost: float | None = None,
         price: Price | None = None,
         within: "Meter | None" = None,
+        standing: "Meter | None" = None,
     ) -> None:
-        self.usage, self._whole = Usage(), within
+        self.usage, self._whole, self._standing = Usage(), within, standing
         self.stopping: threading.Event = within.stopping if within else threading.Event()
         self.exhausted: str | None = None
-        self.max_cost, self.price = max_cost, price
+        self.max_cost = max_cost
+        self.price: Price | None = price or (standing.price if standing else None)
         self._max_tokens = max_tokens
         self._lock = threading.Lock()
         self.on_wait: Callable[[str], None] | None = None
@@ -58,7 +62,8 @@ class Meter:
     @property
     def has_budget(self) -> bool:
         """Whether tokens or dollars are limited."""
-        return self._max_tokens is not None or self.max_cost is not None
+        is_shared = bool(self._standing and self._standing.has_budget)
+        return self._max_tokens is not None or self.max_cost is not None or is_shared
 
     def require_price(self, model: str, price: Price | None) -> None:
         """Raise if a budget in dollars could not be kept with this model."""
@@ -71,6 +76,10 @@ class Meter:
     def admit(self) -> None:
         """Raise if no further request may be sent."""
         usage = self.usage
+        if self._standing:
+            with suppress(StoppedError):
+                self._standing.admit()
+            self.exhausted = self.exhausted or self._standing.exhausted
         if (
             self._max_tokens is not None
             and usage.input_tokens + usage.output_tokens >= self._max_tokens
@@ -85,7 +94,7 @@ class Meter:
     def check(self) -> None:
         """Raise if the run is ending."""
         if self.stopping.is_set():
-            raise StoppedError("The run was stopped.")
+            raise StoppedError(self.exhausted or "The run was stopped.")
 
     def say_waiting(self, why: str) -> None:
         """Tell the listener each time, and the log now and then."""
@@ -103,17 +112,20 @@ class Meter:
             self._whole.record(price, input_tokens, output_tokens)
         price = self.price or price
         spent = cost(price, input_tokens, output_tokens) if price else None
-        self._add(spent, calls=1, input_tokens=input_tokens, output_tokens=output_tokens)
+        self.add(spent, calls=1, input_tokens=input_tokens, output_tokens=output_tokens)
 
     def record_cached(self) -> None:
         """Count a reply that came from the cache."""
-        self._add(0, cached=1)
+        self.add(0, cached=1)
 
     def record_embedding(self, price: Price | None, tokens: int) -> None:
         """Count tokens that were embedded."""
-        self._add(cost(price or (0, 0), tokens, 0), embedding_tokens=tokens)
+        self.add(cost(price or (0, 0), tokens, 0), embedding_tokens=tokens)
 
-    def _add(self, spent: float | None, **counts: int) -> None:
+    def add(self, spent: float | None, **counts: int) -> None:
+        """Add dollars, and counts by the names in `Usage`."""
+        if self._standing:
+            self._standing.add(spent, **counts)
         with self._lock:
             usage = self.usage
             total = None if spent is None or usage.cost is None else round(usage.cost + spent, 9)

@@ -25,7 +25,7 @@ class Citation:
     """A quote: `document_text[start:end] == text`. It is `inferred` if code chose it.
 
     If the model was shown a `fact`, this is that fact's quote, and `doubts` says why it is doubted.
-    `title` labels the source.
+    `title` labels the source. `edge` is the id of the fact's source entity, and its own.
     """
 
     number: int
@@ -39,6 +39,7 @@ class Citation:
     fact: str | None = None
     title: str = ""
     disputed: bool = False
+    edge: tuple[str, str] | None = None
 
 
 class Marks(NamedTuple):

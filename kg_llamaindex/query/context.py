@@ -34,7 +34,7 @@ _MOST_QUOTES = 999
 _LONGEST_DENIAL = 300
 _ALIASES = 4
 _SHORTEST_PIECE = 16
-_CUT_SHORT = "The graph has more such facts than are shown.\n\n"
+_CUT_SHORT = "Facts that seemed to bear less on the question are left out.\n\n"
 
 Retrieved = Sequence[tuple[str, str]]
 """The id of each passage, best first, and its text as any postprocessor left it."""
@@ -115,9 +115,8 @@ def fact_sources(
     for id_ in (id_ for id_ in ids if id_ in edges):
         edge, own, bare = edges[id_], standing[id_], spelled(edges[id_], names)
         doubts = (f"{bare}. {edge.status_reason}",) * (edge.status == "doubted")
-        group = [
-            replace(source(edge.lead, qualified(bare, edge, own), doubts), disputed=own.is_disputed)
-        ]
+        lead = source(edge.lead, qualified(bare, edge, own), doubts)
+        group = [replace(lead, disputed=own.is_disputed, edge=(ends[id_.source].id, id_.key))]
         for item in edge.leads[1:]:
             differing = (k for k in own.disagreements if own.is_disputed and k in item.properties)
             sides = [f"{key}: {item.properties[key]}" for key in differing]

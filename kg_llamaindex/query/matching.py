@@ -19,6 +19,7 @@ from kg_llamaindex.storage.lookup import require_entities
 MAX_ROWS = 500_000
 EDGES_A_ROW = 20
 """A row that stands for a group cites no more than this many."""
+SOURCES_AN_EDGE = 20
 
 Partial = tuple[dict[str, str], tuple[EdgeId, ...]]
 """The key or relation for each variable so far, and the edges."""
@@ -171,7 +172,11 @@ def _rows(
         for group in groups
     ]
     wanted = {edge for edges in own for edge in edges[:EDGES_A_ROW]}
-    cited = {row["id"]: row for batch in batches(wanted, 2000) for row in edge_rows(reader, batch)}
+    cited = {
+        row["id"]: row
+        for batch in batches(wanted, 2000)
+        for row in edge_rows(reader, batch, most=SOURCES_AN_EDGE)
+    }
     keys = {group[0][0][name] for group in groups for name in variables}
     ids = {key: entity.id for key, entity in reader.entities(keys).items()}
     rows = [

@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
-from typing import Literal
+from typing import Literal, cast
 
 from kg_llamaindex.errors import InputError
 from kg_llamaindex.query.filters import Filters
@@ -42,7 +42,7 @@ class Walker:
         """Yield the edges first reached at each distance."""
         frontier, seen, given = set(starts), set(starts), set[EdgeId]()
         for _ in range(self.depth):
-            steps = self._expand(frontier)
+            steps = self.expand(frontier)
             yield sorted({edge for edge, _ in steps} - given)
             given.update(edge for edge, _ in steps)
             frontier = {key for _, key in steps} - seen
@@ -54,9 +54,17 @@ class Walker:
         """Return paths that visit no entity twice, shortest first."""
         found: list[list[EdgeId]] = []
         frontier, seen = set(starts), set(starts)
+        # The last step is known from the goals' side, which spares reading the widest ring.
+        back = {"out": "in", "in": "out", "both": "both"}[self.direction]
+        arrival = replace(self, direction=cast(Direction, back), _steps={})
+        for edge, other in arrival.expand(set(goals)):
+            goal = edge.target if other == edge.source else edge.source
+            if other not in goals:
+                self._steps.setdefault(other, []).append((edge, goal))
         for length in range(1, self.depth + 1):
-            frontier = {key for _, key in self._expand(frontier - set(goals))} - seen
-            seen |= frontier
+            if length > 1:
+                frontier = {key for _, key in self.expand(frontier - set(goals))} - seen
+                seen |= frontier
             distances = self._distances(goals)
             walks = (
                 p for start in sorted(starts) for p in self._walk([start], [], length, distances)
@@ -66,7 +74,8 @@ class Walker:
                 break
         return found
 
-    def _expand(self, frontier: set[str]) -> list[tuple[EdgeId, str]]:
+    def expand(self, frontier: set[str]) -> list[tuple[EdgeId, str]]:
+        """Return each step from these entities, with where it leads."""
         edges = self.reader.edges_at(frontier) if frontier else set()
         self._read += len(edges)
         if self._read > MAX_EDGES:

@@ -27,8 +27,11 @@ def qualifiers(edge: Edge, standing: Standing) -> list[str]:
         parts.append("DOUBTED")
     elif "by the user" in (edge.lead.confirmed or "")[:20]:
         parts.append(str(edge.lead.confirmed))
-    deniers = (str(item.properties.get(DENIED_BY) or "a source") for item in standing.denials)
-    parts += [f"DISPUTED: denied by {name}" for name in dict.fromkeys(deniers)]
+    if standing.denials:
+        named = filter(None, (item.properties.get(DENIED_BY) for item in standing.denials))
+        parts.append(
+            f"DISPUTED: denied by {', '.join(dict.fromkeys(map(str, named))) or 'a source'}"
+        )
     return parts + ["DISPUTED"] * (standing.is_disputed and not standing.denials)
 
 

@@ -3,10 +3,11 @@
 import re
 from bisect import bisect_right
 from collections.abc import Collection, Iterable, Sequence
+from itertools import islice
 
 from kg_llamaindex.claims import ADDED, Evidence
 from kg_llamaindex.documents.storable import storable_text
-from kg_llamaindex.errors import InputError
+from kg_llamaindex.errors import NotFoundError
 from kg_llamaindex.grounding.names import kind_of, lookup_key, name_key
 from kg_llamaindex.keys import digest
 from kg_llamaindex.schema.spelling import nearest
@@ -53,12 +54,22 @@ def _is_called(entity: Entity, name: str) -> bool:
     return any(name_key(form, kind) == name_key(name, kind) for form in entity.forms)
 
 
+def best_called(found: Sequence[Entity], name: str) -> Entity | None:
+    """Choose among entities of one name: by id, then a name before an alias, then the commonest."""
+    key = lookup_key(name)
+    return min(
+        found,
+        key=lambda e: (e.id != name, e.name != name, lookup_key(e.name) != key, -e.chunks, e.id),
+        default=None,
+    )
+
+
 def require_entities(reader: Reader, name: str) -> list[Entity]:
     """Return the entities of that name, or raise with the nearest name that exists."""
     if found := find_entities(reader, [name])[name]:
         return found
     some = zip(range(_SUGGEST_AMONG), reader.all_entities(), strict=False)
-    raise InputError(f"No entity is called {name!r}.{nearest(name, (e.name for _, e in some))}")
+    raise NotFoundError(f"No entity is called {name!r}.{nearest(name, (e.name for _, e in some))}")
 
 
 def find_passages(reader: Reader, ids: Iterable[str]) -> dict[str, Passage]:
@@ -79,12 +90,13 @@ def ends_of(reader: Reader, edges: Collection[EdgeId]) -> dict[str, Entity]:
     return reader.entities({key for edge in edges for key in (edge.source, edge.target)})
 
 
-def all_evidence(reader: Reader, edge: Edge) -> list[Evidence]:
-    """Return every position that states an edge, best first."""
+def all_evidence(reader: Reader, edge: Edge, most: int | None = None) -> list[Evidence]:
+    """Return every position that states an edge, best first, or the leads and `most` documents'."""
     if edge.lone:
         return [edge.lead]
     rows = records.EVIDENCE.scan(reader, f"{edge.id.key}/")
-    return sorted((item for _, items in rows for item in items), key=rank)
+    found = [item for _, items in islice(rows, most) for item in items]
+    return sorted(found + [lead for lead in edge.leads if most and lead not in found], key=rank)
 
 
 def _possible_names(name: str) -> list[str]:

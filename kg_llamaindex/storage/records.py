@@ -22,6 +22,9 @@ from kg_llamaindex.storage.refs import Ref
 T = TypeVar("T")
 _ENCODER = msgspec.json.Encoder()
 
+STAMP = "stamp"
+"""Among the totals."""
+
 UNCHECKED = GraphSchema(name="unchecked", keep_spelling=True)
 """The schema of a namespace that was never given one: everything is stored as it is written."""
 
@@ -230,6 +233,9 @@ TRAITS = Table("trait", Trait)
 EVENTS = Table("event", dict[str, list[str]])
 DENIALS = Table("denial", dict[str, list[Evidence]])
 
+# By "doubted/", "differing/" or "denied/" and an edge's key. It spares a reviewer a scan.
+QUESTIONED = Table("questioned", EdgeId)
+
 # By the digest of what was summarised, and by entity key.
 SUMMARIES = Table("summary", Summary)
 SUMMARY_OF = Table("summary_of", str)
@@ -248,6 +254,11 @@ def settings_of(reader: Reader) -> Settings:
 def totals_of(reader: Reader) -> dict[str, int]:
     """Return the namespace's running counts."""
     return TOTALS.one(reader) or {}
+
+
+def stamp_of(reader: Reader) -> int:
+    """Return a number that is another after every write."""
+    return totals_of(reader).get(STAMP, 0)
 
 
 def is_filled(reader: Reader) -> bool:

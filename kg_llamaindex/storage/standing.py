@@ -89,6 +89,14 @@ def _end_by_successors(
         periods[edge] = [ended_by(period, starts) for period in periods[edge]]
 
 
+def questions_about(edge: Edge | None, schema: GraphSchema) -> set[str]:
+    """Return the keys under which an edge is among the `QUESTIONED`, for what it holds itself."""
+    if edge is None or not (edge.lead.flags or edge.leads[1:]):
+        return set()
+    causes = {"doubted": edge.status == "doubted", "differing": _disagreements(edge, schema)[1]}
+    return {f"{cause}/{edge.id.key}" for cause, holds in causes.items() if holds}
+
+
 def _disagreements(edge: Edge, schema: GraphSchema) -> tuple[dict[str, list[Any]], bool]:
     """Return the properties that sources give differently, and whether any is a figure or date."""
     if len(edge.leads) < 2:
