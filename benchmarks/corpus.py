@@ -113,3 +113,8 @@ def firm(seed, chunks):
     return random.Random(seed).choices(
         pool[: len(pool) // 10], cum_weights=weights[: len(pool) // 10]
     )[0]
+
+
+def commonest_firm(chunks):
+    """Return the name of the best-connected entity."""
+    return _pools(chunks)["ORGANIZATION"][0][0]

@@ -6,16 +6,24 @@ See docs/benchmarks.md.
 """
 
 import argparse
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import speed_neo4j
 import speed_requests
 import speed_resolve
 import speed_sqlite
+import speed_workbench
+
+
+def at_scale(folder, chunks=50_000):
+    yield from speed_sqlite.at_scale(folder, chunks)
+    yield from speed_workbench.at_scale(Path(folder, str(chunks)), chunks)
+
 
 PARTS = {
     "build": speed_sqlite.beside_stock,
-    "scale": speed_sqlite.at_scale,
+    "scale": at_scale,
     "server": speed_requests.slow_server,
     "tokens": speed_requests.tokens,
     "neo4j": speed_neo4j.beside_stock,

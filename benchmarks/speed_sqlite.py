@@ -109,12 +109,11 @@ def retrievals(folder, chunks):
 def graph_reads(folder, chunks):
     """The p95 on entities drawn as the text draws them, and on the best connected."""
     graph = ours(folder).graph
-    hub = max(graph.backend.read(lambda r: [(e.chunks, e.name) for e in r.all_entities()]))[1]
+    hub = corpus.commonest_firm(chunks)
     drawn = [corpus.firm(number, chunks) for number in range(100)]
     reads = {
         "context": lambda name: graph.context(f"Who leads the firms that {name} acquired?"),
         "match": lambda name: graph.match([["?p", "LEADS", "?y"], [name, "ACQUIRED", "?y"]]),
-        "match at": lambda name: graph.match([["?p", "?how", name], ["?p", "LEADS", "?y"]]),
     }
     found = {}
     for kind, read in reads.items():
@@ -180,7 +179,7 @@ def at_scale(folder, chunks=50_000):
         "",
     )
     reads = in_new_process(graph_reads, own, chunks)
-    for kind in ("context", "match", "match at"):
+    for kind in ("context", "match"):
         times = (f"{reads[kind, which] * 1000:.0f} ms" for which in ("any", "hub"))
         yield f"Warm {kind} there, p95, and on the best-connected entity", "", ", ".join(times), ""
     for what in ("add", "remove"):

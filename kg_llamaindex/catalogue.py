@@ -3,10 +3,8 @@
 from collections import Counter
 from collections.abc import Collection
 from datetime import date
-from itertools import islice
 
-from kg_llamaindex.claims import Code, is_manual
-from kg_llamaindex.derivation.projection import REJECTED
+from kg_llamaindex.claims import is_manual
 from kg_llamaindex.errors import InputError, NotFoundError
 from kg_llamaindex.export.cards import claim_cards, entity_card, fact_cards
 from kg_llamaindex.grounding.names import lookup_key
@@ -15,7 +13,7 @@ from kg_llamaindex.periods import checked_date
 from kg_llamaindex.query.directory import Directory
 from kg_llamaindex.query.filters import Filters
 from kg_llamaindex.query.marking import document_cards, marked_text, name_of
-from kg_llamaindex.query.sifting import QUOTES, Sifting, Standpoint, questioned, sifted
+from kg_llamaindex.query.sifting import QUOTES, Sifting, Standpoint, questioned, sifted, unsettled
 from kg_llamaindex.query.structure import Walker
 from kg_llamaindex.reading import ReadableGraph
 from kg_llamaindex.results import (
@@ -149,16 +147,8 @@ class Catalogue:
     def rejected(
         self, entity: str | None = None, *, offset: int = 0, limit: int = 50
     ) -> Page[RejectedClaim]:
-        """Return the rejected claims about an entity, or all that the user has not ruled on."""
+        """Return the rejected claims about an entity, or all that await a reviewer."""
         window = _window(offset, limit)
-
-        def of_all(reader: Reader) -> Page[RejectedClaim]:
-            totals, settled = records.totals_of(reader), Code.REJECTED_BY_USER
-            total = sum(n for name, n in totals.items() if name.startswith(REJECTED))
-            every = (item for _, listed in records.REJECTIONS.scan(reader) for item in listed)
-            unsettled = (item for item in every if item.target is not None and item.code != settled)
-            items = claim_cards(reader, list(islice(unsettled, window.start, window.stop)))
-            return Page(items=items, total=total - totals.get(REJECTED + settled, 0))
 
         def of_one(reader: Reader) -> Page[RejectedClaim]:
             own = _one(reader, entity or "")
@@ -176,7 +166,7 @@ class Catalogue:
             ]
             return Page(items=cards[window], total=len(cards))
 
-        return self._backend.read(of_all if entity is None else of_one)
+        return self._backend.read(of_one if entity else lambda reader: unsettled(reader, window))
 
 
 def _one(reader: Reader, name: str) -> Entity:

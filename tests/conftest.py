@@ -1,5 +1,7 @@
 import os
 import secrets
+import socket
+import threading
 from types import SimpleNamespace
 
 import pytest
@@ -10,6 +12,7 @@ from kg_llamaindex import Neo4jStore, SQLiteStore
 from kg_llamaindex.cli.main import main
 from kg_llamaindex.providers import retry
 from scripts import neo4j_server
+from tests.support.browser import QUIET, chromium
 from tests.support.server import Server
 
 settings.register_profile(
@@ -162,3 +165,50 @@ def kg_on(kg, store, server, request, monkeypatch):
         for key, value in request.getfixturevalue("neo4j").items():
             monkeypatch.setenv(f"NEO4J_{key.upper()}", value or "")
     return kg
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    program = chromium()
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=QUIET)
+
+
+@pytest.fixture
+def page(browser):
+    """The test fails on any error, dialog, breach of policy or foreign request that it causes."""
+    opened, trouble = browser.new_page(), []
+    opened.set_default_timeout(10_000)
+    opened.on("pageerror", lambda error: trouble.append(error))
+    opened.on(
+        "console",
+        lambda m: m.type == "error" and "status of 4" not in m.text and trouble.append(m.text),
+    )
+    opened.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
+    own = ("file:", "http://127.0.0.1:", "blob:")
+    opened.on("request", lambda request: request.url.startswith(own) or trouble.append(request.url))
+    yield opened
+    opened.close()
+    assert not trouble
+
+
+@pytest.fixture
+def serve():
+    """Run an application on a free port of loopback, and return its address."""
+    import uvicorn
+
+    running = []
+
+    def start(app):
+        listener = socket.create_server(("127.0.0.1", 0))
+        own = uvicorn.Server(uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=1))
+        running.append((own, threading.Thread(target=own.run, args=[[listener]], daemon=True)))
+        running[-1][1].start()
+        return f"http://127.0.0.1:{listener.getsockname()[1]}"
+
+    yield start
+    for own, thread in running:
+        own.should_exit = True
+        thread.join()

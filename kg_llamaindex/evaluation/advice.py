@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from kg_llamaindex.claims import Code
+from kg_llamaindex.evaluation.comparison import percent
 from kg_llamaindex.evaluation.configuration import DEFAULT
 from kg_llamaindex.evaluation.recall import GRAPH, NO_GRAPH
 
@@ -57,8 +58,8 @@ def findings(columns: Columns, retrieval: Mapping[str, Any] | None) -> Iterator[
         yield f"strict drops {lost:,} claims whose types are absent or, upper-cased, no Literal."
     if loose["edges"] and (loose["off_schema"] or loose["grounded"] < 1):
         yield (
-            f"Of the edges of loose, {loose['off_schema']:.0%} are off the schema, and "
-            f"{1 - loose['grounded']:.0%} have no passage that names both ends."
+            f"Of the edges of loose, {percent(loose['off_schema'])} are off the schema, and "
+            f"{percent(1 - loose['grounded'])} have no passage that names both ends."
         )
     if (lost := typed["rejected_by_code"].get(Code.INVALID_TYPE, 0)) > _MUCH * typed["claims"]:
         yield (

@@ -6,6 +6,14 @@ from typing import Any, NamedTuple
 
 from kg_llamaindex.export.pages import render
 
+MEANINGS = {
+    "strict": "LlamaIndex's extractor with strict=True. It keeps a fact only if its pattern of "
+    "source type, relation and target type is listed, and drops the rest in silence.",
+    "loose": "LlamaIndex's extractor with strict=False. It keeps everything, of any type.",
+    "typed": "Only the schema's types, in any pattern.",
+    "typed+rules": "The schema's types and its rules, with a reason for each fact that is dropped.",
+}
+
 
 class Table(NamedTuple):
     """Rows of text under a title."""
@@ -43,7 +51,13 @@ class Comparison:
     def _render(self, whole_page: bool) -> str:
         data = self._data
         return render(
-            "comparison.html", whole_page=whole_page, how=how(data), tables=tables(data), **data
+            "comparison.html",
+            whole_page=whole_page,
+            meanings=MEANINGS,
+            percent=percent,
+            how=how(data),
+            tables=tables(data),
+            **data,
         )
 
 
@@ -146,7 +160,12 @@ def _span(figure: Mapping[str, float]) -> str:
     return "{value:.3f} ({low:.3f} to {high:.3f})".format(**figure)
 
 
+def percent(share: float) -> str:
+    """Return a share to a tenth of a percent. Only none is 0%, and only all is 100%."""
+    return f"{share:.0%}" if share in (0, 1) else f"{min(0.999, max(0.001, share)):.1%}"
+
+
 def _text(value: object) -> str:
     if isinstance(value, float):
-        return f"{value:.0%}"
+        return percent(value)
     return "-" if value is None else f"{value:,}" if isinstance(value, int) else str(value)

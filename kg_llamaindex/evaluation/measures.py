@@ -65,7 +65,7 @@ def describe(verdicts: Sequence[Verdict], schema: GraphSchema) -> dict[str, Any]
 
 
 def examples(columns: Mapping[str, Sequence[Verdict]], schema: GraphSchema) -> list[dict[str, Any]]:
-    """Return facts that one configuration keeps and another does not, of each sort in turn."""
+    """Return facts that one configuration keeps and another does not, the commonest fate first."""
     found: dict[tuple[str, Fact], dict[str, Verdict]] = defaultdict(dict)
     for name, verdicts in columns.items():
         for verdict in verdicts:
@@ -78,8 +78,10 @@ def examples(columns: Mapping[str, Sequence[Verdict]], schema: GraphSchema) -> l
         if None in fates and any(fates):
             sorts[fates].append(held)
     rounds = zip_longest(*sorted(sorts.values(), key=len, reverse=True))
+    alike = {id(held): len(own) for own in sorts.values() for held in own}
     chosen = [held for row in rounds for held in row if held][:EXAMPLES]
-    return [_example(held, list(columns)) for held in chosen]
+    chosen.sort(key=lambda held: -alike[id(held)])
+    return [_example(held, list(columns)) | {"alike": alike[id(held)]} for held in chosen]
 
 
 def _fate(verdict: Verdict | None) -> str | None:

@@ -2,11 +2,12 @@
 
 import logging
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from itertools import groupby
 from typing import Any, NamedTuple
 
 from kg_llamaindex.claims import DENIED_BY, Evidence
+from kg_llamaindex.collector import seldom_collecting
 from kg_llamaindex.documents.sentences import sentence_spans
 from kg_llamaindex.documents.sources import label_of
 from kg_llamaindex.extraction.briefing import headings_above
@@ -55,11 +56,12 @@ class Gathered(NamedTuple):
             "question": question,
             "text": self.background + laid_out(self.sources, marks),
             "entities": list(self.entities),
-            "sources": [asdict(source) for source in self.sources],
+            "sources": [dict(vars(source)) for source in self.sources],
             "facts_left_out": self.left_out,
         }
 
 
+@seldom_collecting()
 def gather(searcher: Searcher, question: str, retrieved: Retrieved, room: Room) -> Gathered:
     """Return as much as fits."""
     question = checked_question(question)

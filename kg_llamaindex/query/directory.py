@@ -10,6 +10,7 @@ from typing import NamedTuple
 from anyascii import anyascii
 from rapidfuzz import fuzz, process
 
+from kg_llamaindex.collector import seldom_collecting
 from kg_llamaindex.storage.contract import Backend, Reader
 from kg_llamaindex.storage.elements import EdgeId
 from kg_llamaindex.storage.records import stamp_of
@@ -82,6 +83,7 @@ class Directory:
                 self._took = self._made - started
 
 
+@seldom_collecting()
 def _listing(reader: Reader) -> Listing:
     rows = sorted((-e.chunks, e.id, e.key, e.name, e.aliases) for e in reader.all_entities())
     keys, spellings, owners = [row[2] for row in rows], [], []

@@ -1,18 +1,21 @@
 """Finds what fits a pattern, reading only the edges on the way. Both stores give the same rows."""
 
+import heapq
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from decimal import Decimal
-from typing import Any
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 from kg_llamaindex.batching import batches
+from kg_llamaindex.collector import seldom_collecting
 from kg_llamaindex.errors import InputError
 from kg_llamaindex.export.rows import Row, edge_rows
 from kg_llamaindex.query.patterns import Triple, holds, read_pattern
 from kg_llamaindex.schema.amounts import CURRENCY
 from kg_llamaindex.schema.spelling import type_key
 from kg_llamaindex.storage import records
-from kg_llamaindex.storage.contract import Reader
+from kg_llamaindex.storage.contract import Reader, Side
 from kg_llamaindex.storage.elements import Edge, EdgeId
 from kg_llamaindex.storage.lookup import require_entities
 
@@ -21,10 +24,22 @@ EDGES_A_ROW = 20
 """A row that stands for a group cites no more than this many."""
 SOURCES_AN_EDGE = 20
 
-Partial = tuple[dict[str, str], tuple[EdgeId, ...]]
-"""The key or relation for each variable so far, and the edges."""
+Partial = tuple[tuple[str, ...], tuple[EdgeId, ...]]
+"""The source's key, the relation and the target's key of each triple so far, and the edges."""
 
 
+class Joined(NamedTuple):
+    """Rows, and the place in them of each variable."""
+
+    rows: list[Partial]
+    places: dict[str, int]
+
+    def values(self, row: Partial, variables: Sequence[str]) -> tuple[str, ...]:
+        """Return what a row has for some variables."""
+        return tuple([row[0][self.places[name]] for name in variables])
+
+
+@seldom_collecting()
 def match(
     reader: Reader,
     pattern: Sequence[Sequence[Any]] | str,
@@ -43,21 +58,17 @@ def match(
             f"Select among {', '.join(variables) or 'no variable'}, with a limit of 0 or more."
         )
     found = _joined(reader, triples, kinds)
-    groups: dict[object, list[Partial]] = defaultdict(list)
-    for values, edges in found:
+    groups: dict[Any, list[Partial]] = defaultdict(list)
+    for row in found.rows:
         # Without a selection, each set of edges is one row, so that three payments are three.
-        groups[tuple(values[name] for name in chosen) if chosen else tuple(sorted(edges))].append(
-            (values, edges)
-        )
-    ordered = sorted(groups.items(), key=lambda pair: (-len(pair[1]) * bool(chosen), pair[0]))[
-        :limit
-    ]
-    shown = [
-        group if chosen else [min(group, key=lambda one: sorted(one[0].items()))]
-        for _, group in ordered
-    ]
-    summed = reader.edges({edge for _, edges in found for edge in edges}) if sum_of else {}
-    rows = _rows(reader, shown, chosen or variables, summed, sum_of)
+        groups[found.values(row, chosen) if chosen else tuple(sorted(row[1]))].append(row)
+    if chosen:
+        best = heapq.nsmallest(limit, groups, key=lambda key: (-len(groups[key]), key))
+    else:
+        best = heapq.nsmallest(limit, groups)
+    shown = [groups[key] if chosen else [min(groups[key])] for key in best]
+    summed = reader.edges({edge for _, edges in found.rows for edge in edges}) if sum_of else {}
+    rows = _rows(reader, found, shown, chosen or variables, summed, sum_of)
     cited = {edge["id"]: edge for row in rows for edge in row["edges"]}.values()
     result: dict[str, Any] = {"rows": rows, "count": len(groups), "truncated": len(groups) > limit}
     result["doubted"] = sum(edge["status"] == "doubted" for edge in cited)
@@ -65,50 +76,49 @@ def match(
     if sum_of:
         valued = {id_ for id_, edge in summed.items() if _number(edge, sum_of) is not None}
         result["sums"] = _sums(summed.values(), sum_of)
-        result["without_value"] = sum(valued.isdisjoint(edges) for _, edges in found)
+        result["without_value"] = sum(valued.isdisjoint(edges) for _, edges in found.rows)
     return result
 
 
-def _joined(
-    reader: Reader, triples: list[Triple], kinds: dict[str, frozenset[str]]
-) -> list[Partial]:
+def _joined(reader: Reader, triples: list[Triple], kinds: dict[str, frozenset[str]]) -> Joined:
     """Take the triple with the fewest open ends first, and a named end before a variable."""
     names = {end for triple in triples for end in (triple.source, triple.target) if end[0] != "?"}
     named = {
         name: {entity.key for entity in require_entities(reader, name)} for name in sorted(names)
     }
-    found: list[Partial] = [({}, ())]
-    pending, bound = list(triples), set(named)
+    found: list[Partial] = [((), ())]
+    pending, places = list(triples), dict[str, int]()
     while pending and found:
+        bound = {*named, *places}
         triple = min(pending, key=lambda t: (t.source not in bound) + (t.target not in bound))
         pending.remove(triple)
-        ends = triple.source, triple.target
         keys = [
-            named.get(end) or {v[end] for v, _ in found} if end in bound else None for end in ends
+            {values[places[end]] for values, _ in found} if end in places else named.get(end)
+            for end in (triple.source, triple.target)
         ]
-        steps = list(_steps(reader, triple, keys[0], keys[1]))
-        steps = _fitting(reader, steps, triple, triples, kinds)
-        shared = [part for part in triple[:3] if part in found[0][0]]
+        steps = _fitting(reader, list(_steps(reader, triple, *keys)), triple, triples, kinds)
+        shared = [at for at, part in enumerate(triple[:3]) if part in places]
+        ours, theirs = _picker(shared), _picker([places[str(triple[at])] for at in shared])
         by_shared = defaultdict(list)
         for edge, source, target in steps:
-            values = {
-                p: v
-                for p, v in zip(triple[:3], (source, edge.type, target), strict=True)
-                if p[0] == "?"
-            }
-            if ends[0] != ends[1] or source == target:
-                by_shared[tuple(values[part] for part in shared)].append((values, edge))
-        longer: list[Partial] = []
-        for values, edges in found:
-            fitting = by_shared.get(tuple(values[part] for part in shared), ())
-            longer += [
-                (values | more, (*edges, edge)) for more, edge in fitting if edge not in edges
-            ]
-            if len(longer) > MAX_ROWS:
-                raise InputError(f"That has over {MAX_ROWS:,} rows. Name an entity, or add a type.")
-        found = longer
-        bound.update(ends)
-    return found
+            if triple.source != triple.target or source == target:
+                more = source, edge.type, target
+                by_shared[ours(more)].append((more, edge))
+        if sum(len(by_shared.get(theirs(values), ())) for values, _ in found) > MAX_ROWS:
+            raise InputError(f"That has over {MAX_ROWS:,} rows. Name an entity, or add a type.")
+        width = len(found[0][0])
+        places = {p: width + at for at, p in enumerate(triple[:3]) if p[0] == "?"} | places
+        found = [
+            (values + more, (*edges, edge))
+            for values, edges in found
+            for more, edge in by_shared.get(theirs(values), ())
+            if edge not in edges
+        ]
+    return Joined(found, places)
+
+
+def _picker(places: Sequence[int]) -> Callable[[tuple[str, ...]], object]:
+    return itemgetter(*places) if places else lambda _: None
 
 
 def _steps(
@@ -116,7 +126,15 @@ def _steps(
 ) -> Iterator[tuple[EdgeId, str, str]]:
     """Yield each edge of the triple's types, with its ends in the triple's order."""
     start = min(filter(None, (sources, targets)), key=len, default=None)
-    edges = reader.edges_at(start) if start else (edge.id for edge in reader.all_edges())
+    edges: Iterable[EdgeId] = (edge.id for edge in reader.all_edges())
+    if start:
+        turns = {turned for _, turned in triple.types} or {False}
+        is_source = (start is sources) != (turns == {True})
+        side: Side = None if len(turns) > 1 else "source" if is_source else "target"
+        declared = records.settings_of(reader).schema.relations or {}
+        stored = {type_key(name): name for name in declared}
+        kinds = {stored.get(key) for key, _ in triple.types}
+        edges = reader.edges_at(start, side, kinds.pop() if len(kinds) == 1 else None)
     ways: dict[str, list[bool]] = {}
     for edge in edges:
         if edge.type not in ways:
@@ -162,6 +180,7 @@ def _fitting(
 
 def _rows(
     reader: Reader,
+    found: Joined,
     groups: Sequence[Sequence[Partial]],
     variables: Sequence[str],
     summed: dict[EdgeId, Edge],
@@ -177,11 +196,14 @@ def _rows(
         for batch in batches(wanted, 2000)
         for row in edge_rows(reader, batch, most=SOURCES_AN_EDGE)
     }
-    keys = {group[0][0][name] for group in groups for name in variables}
+    keys = {key for group in groups for key in found.values(group[0], variables)}
     ids = {key: entity.id for key, entity in reader.entities(keys).items()}
     rows = [
         {
-            "values": {name[1:]: ids.get(value := group[0][0][name], value) for name in variables},
+            "values": {
+                name[1:]: ids.get(value, value)
+                for name, value in zip(variables, found.values(group[0], variables), strict=True)
+            },
             "count": len(group),
             **({"sums": _sums([summed[edge] for edge in edges], sum_of)} if sum_of else {}),
             "edges": [cited[edge.key] for edge in edges[:EDGES_A_ROW]],

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, cast
 
 from msgspec.structs import replace
 
+from kg_llamaindex.collector import seldom_collecting
 from kg_llamaindex.derivation.embeddings import check_size
 from kg_llamaindex.documents.storable import storable_text
 from kg_llamaindex.embedders import Embedders
@@ -57,6 +58,7 @@ class Searcher:
             type_keys(relation_types, schema.stored_relation, "relation"),
         )
 
+    @seldom_collecting()
     def find(self, question: str, embedding: list[float] | None = None) -> list[Found]:
         """Return the best passages, best first."""
         question = checked_question(question)

@@ -4,12 +4,18 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Literal, NamedTuple
 
-from kg_llamaindex.export.cards import fact_cards
+from kg_llamaindex.batching import batches
+from kg_llamaindex.claims import Code
+from kg_llamaindex.derivation.projection import REJECTED
+from kg_llamaindex.derivation.upgrading import is_outdated
+from kg_llamaindex.export.cards import claim_cards, fact_cards
 from kg_llamaindex.export.statistics import most_first
-from kg_llamaindex.results import Facts
+from kg_llamaindex.results import Facts, Page, RejectedClaim
+from kg_llamaindex.schema.spelling import upper_snake
 from kg_llamaindex.storage import records
 from kg_llamaindex.storage.contract import Reader
 from kg_llamaindex.storage.elements import Edge, EdgeId
+from kg_llamaindex.storage.lookup import fact_decisions, find_entities
 from kg_llamaindex.storage.standing import Standing, standings
 
 Standpoint = Literal["stated", "doubted", "confirmed", "disputed"]
@@ -40,13 +46,16 @@ class Sifting(NamedTuple):
 def questioned(reader: Reader, status: Standpoint) -> list[EdgeId]:
     """Return the edges that are doubted, or those that may be disputed."""
 
+    if is_outdated(records.totals_of(reader)):  # Format 1 kept no such list.
+        return [e.id for e in reader.all_edges() if e.status == status or status == "disputed"]
+
     def under(cause: str) -> list[EdgeId]:
         return [edge for _, edge in records.QUESTIONED.scan(reader, f"{cause}/")]
 
     if status == "doubted":
         return under(status)
     denied = set(under("denied"))
-    near = reader.edges_at({edge.source for edge in denied}) if denied else ()
+    near = reader.edges_at({edge.source for edge in denied}, "source") if denied else ()
     return sorted({*under("differing"), *(edge for edge in near if edge.base in denied)})
 
 
@@ -66,6 +75,42 @@ def sifted(reader: Reader, ids: Collection[EdgeId], how: Sifting, window: slice)
     kept = [edge for edge in ordered if how.relation in (None, edge.type)]
     items = list(fact_cards(reader, kept[window], QUOTES).values())
     return Facts(items=items, total=len(kept), relations=relations)
+
+
+def unsettled(reader: Reader, window: slice) -> Page[RejectedClaim]:
+    """Return the rejected claims that have no verdict, and whose fact no other claim gave.
+
+    Those far past the page are not looked into, so on a large graph the total is an upper bound.
+    """
+    totals, schema = records.totals_of(reader), records.settings_of(reader).schema
+    total = sum(count for name, count in totals.items() if name.startswith(REJECTED))
+    decided = {(*decision.names, decision.type) for decision in fact_decisions(reader)}
+    every = (
+        c for _, listed in records.REJECTIONS.scan(reader) for c in listed if c.target is not None
+    )
+    found: list[RejectedClaim] = []
+    for batch in batches(every, 200):
+        cards = claim_cards(reader, batch)
+        ids = {card[end] or "" for card in cards for end in ("source_id", "target_id")}
+        keys = {e.id: e.key for own in find_entities(reader, ids).values() for e in own}
+        ends = [(keys.get(c["source_id"] or ""), keys.get(c["target_id"] or "")) for c in cards]
+        near = reader.edges_at({key for pair in ends for key in pair if key}, "source")
+        there = {edge[:3] for edge in near}
+        for card, (source, target) in zip(cards, ends, strict=True):
+            kind = schema.relation_type(card["type"] or "") or upper_snake(card["type"] or "")
+            relation = schema.relation(kind)
+            back = relation.inverse_of or (relation.symmetric and kind)
+            is_settled = (
+                card["code"] == Code.REJECTED_BY_USER
+                or (card["source_id"], card["target_id"], kind) in decided
+            )
+            if is_settled or (source, kind, target) in there or (target, back, source) in there:
+                total -= 1
+            else:
+                found.append(card)
+        if len(found) >= window.stop:
+            break
+    return Page(items=found[window], total=total)
 
 
 def _first_date(standing: Standing) -> str:

@@ -15,6 +15,7 @@ FORMAT_VERSION = 2
 MAX_NAMESPACE_LENGTH = 100
 
 T = TypeVar("T")
+Side = Literal["source", "target"] | None
 VectorKind = Literal["passage", "entity"]
 
 
@@ -67,8 +68,10 @@ class Reader(Protocol):
     def all_edges(self) -> Iterator[Edge]:
         """Yield every edge, in any order."""
 
-    def edges_at(self, entities: Collection[str]) -> set[EdgeId]:
-        """Return the edges that start or end at any of these entities."""
+    def edges_at(
+        self, entities: Collection[str], side: Side = None, kind: str | None = None
+    ) -> set[EdgeId]:
+        """Return the edges at these entities: on one side or both, of one type or all."""
 
     def mentioned_in(self, passages: Collection[str]) -> Mapping[str, Sequence[str]]:
         """Return the entities of each passage, sorted."""

@@ -6,7 +6,7 @@ from typing import Any, TypeVar, cast
 from msgspec.structs import replace
 
 from kg_llamaindex.batching import batches
-from kg_llamaindex.storage.contract import Backend, Reader
+from kg_llamaindex.storage.contract import Backend, Reader, Side
 from kg_llamaindex.storage.elements import Edge, EdgeId, Passage
 from kg_llamaindex.storage.records import encode
 from kg_llamaindex.storage.standing import standings
@@ -47,8 +47,10 @@ class Narrowed:
         for batch in batches(self.whole.all_edges(), 1000):
             yield from self._sieve(self.whole, batch)
 
-    def edges_at(self, entities: Collection[str]) -> set[EdgeId]:
-        return set(self.edges(self.whole.edges_at(entities)))
+    def edges_at(
+        self, entities: Collection[str], side: Side = None, kind: str | None = None
+    ) -> set[EdgeId]:
+        return set(self.edges(self.whole.edges_at(entities, side, kind)))
 
     def passages(self, keys: Collection[str]) -> dict[str, Passage]:
         found = self.whole.passages(keys)

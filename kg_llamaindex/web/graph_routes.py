@@ -101,7 +101,7 @@ def graph_routes(graph: StoredGraph, catalogue: Catalogue) -> APIRouter:
 
     @api.get("/rejected")
     def list_rejected(window: Window, entity: str | None = None) -> Page[results.RejectedClaim]:
-        """List the rejected claims about an entity, or all that have no verdict."""
+        """List the rejected claims about an entity, or all that await a reviewer."""
         return catalogue.rejected(entity, offset=window.offset, limit=window.limit)
 
     @api.get("/neighbours")

@@ -104,7 +104,10 @@ class Jobs:
     def estimate(self, id_: str) -> Estimate:
         """Say what is left to do, and what it would cost."""
         job = self.get(id_)
-        return self._index.estimate(() if job.state == "done" else self._documents(job))
+        found = self._index.estimate(() if job.state == "done" else self._documents(job))
+        if job.state not in (*_ACTIVE, "done"):
+            job.chunks, job.chunks_done = found.chunks, 0
+        return found
 
     def start(self, id_: str) -> Job:
         """Queue a job, unless it is under way or done."""
@@ -145,7 +148,7 @@ class Jobs:
 
     def _run(self, job: Job, stop: threading.Event) -> None:
         def follow(event: Event) -> None:
-            job.chunks, job.chunks_done = event.chunks, event.chunks_done
+            job.chunks, job.chunks_done = max(job.chunks, event.chunks), event.chunks_done
             if not stop.is_set():
                 job.message = (event.reason or "") * (event.kind == "waiting")
 

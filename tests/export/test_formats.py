@@ -34,6 +34,8 @@ def test_csv_has_one_kind_of_row(kg):
 def test_graphml_and_networkx_hold_every_entity_and_edge(tmp_path):
     index = built(**TEXTS)
     index.export("graph.xml", format="graphml")
+    ids = re.findall(r'<key id="(\w+)"', (tmp_path / "graph.xml").read_text())
+    assert len(ids) == len(set(ids)) > 10
     expected = [(row["source"], row["target"], row["type"]) for row in rows(index, "edge")]
     for graph in (networkx.read_graphml("graph.xml"), index.to_networkx()):
         assert sorted(graph.edges(data="type")) == sorted(expected)

@@ -31,8 +31,8 @@ const STYLE: cytoscape.StylesheetJson = [
       color: "#17202e",
       "text-valign": "bottom",
       "text-margin-y": 4,
-      "text-wrap": "ellipsis",
-      "text-max-width": "140px",
+      "text-wrap": "wrap",
+      "text-max-width": "120px",
       "text-outline-color": "#fbfcfe",
       "text-outline-width": 3,
       "border-width": 2,
@@ -150,7 +150,7 @@ function spread(cy: cytoscape.Core) {
     const scale = Math.min(3, (size - 2 * margin) / Math.max(1, high - low));
     return (value: number) => size / 2 + (value - (low + high) / 2) * scale;
   };
-  const [x, y] = [along("x", cy.width(), 72), along("y", cy.height() - 10, 36)];
+  const [x, y] = [along("x", cy.width(), 72), along("y", cy.height() - 24, 36)];
   cy.nodes().positions((_, at) => ({ x: x(points[at]!.x), y: y(points[at]!.y) }));
   cy.viewport({ zoom: 1, pan: { x: 0, y: 0 } });
 }
@@ -207,7 +207,7 @@ export function Drawing({
         return {
           data: {
             id: `node ${id}`,
-            label: name,
+            label: name.length > 48 ? `${name.slice(0, 47)}…` : name,
             colour: colourOf(type),
             size: 12 + 6 * Math.sqrt(degree),
             to,

@@ -1,3 +1,4 @@
+import { useEffect, useRef } from "preact/hooks";
 import { Drawing } from "./Drawing";
 import { Finder } from "./Finder";
 import { ClaimView, FactView, entityAddress } from "./facts";
@@ -46,6 +47,13 @@ export function Explore({ values, footer }: { values: Values; footer?: string })
     async () => (entity && values.fact ? source.fact(entity, values.fact) : undefined),
     [entity, values.fact, version],
   );
+
+  const panel = useRef<HTMLElement>(null);
+  useEffect(() => {
+    panel.current?.scrollTo(0, 0);
+    if (panel.current && panel.current.getBoundingClientRect().top < 0)
+      panel.current.scrollIntoView();
+  }, [JSON.stringify(values)]);
 
   const listed = facts.data?.items ?? [];
   const shown = to
@@ -147,7 +155,13 @@ export function Explore({ values, footer }: { values: Values; footer?: string })
         claims={tab === "rejected" && !to ? claims.data?.items : []}
         chosen={[card.data?.id, to, values.fact]}
       />
-      <section class="panel" aria-label="Details" aria-busy={facts.isLoading} tabIndex={0}>
+      <section
+        ref={panel}
+        class="panel"
+        aria-label="Details"
+        aria-busy={facts.isLoading}
+        tabIndex={0}
+      >
         {entity && (
           <p class="crumbs">
             <button class="plain" onClick={() => history.back()}>

@@ -9,7 +9,7 @@ import neo4j
 import numpy as np
 
 from kg_llamaindex.batching import batches
-from kg_llamaindex.storage.contract import VectorKind
+from kg_llamaindex.storage.contract import Side, VectorKind
 from kg_llamaindex.storage.elements import Edge, EdgeId, Entity, Passage
 from kg_llamaindex.storage.neo4j.layout import VECTOR_LABELS, Space
 from kg_llamaindex.vectors import Vector
@@ -109,15 +109,19 @@ class Reading:
         for batch in batches(keys, _PAGE):
             yield from map(_EDGE, self._each(batch, query))
 
-    def edges_at(self, entities: Collection[str]) -> set[EdgeId]:
-        query = seek("n", "KgEntity", "row", "-[r]-()") + (
-            "WHERE r.kg_space = $space AND r.occurrences IS NOT NULL "
+    def edges_at(
+        self, entities: Collection[str], side: Side = None, kind: str | None = None
+    ) -> set[EdgeId]:
+        arrow = {"source": "-[r]->()", "target": "<-[r]-()", None: "-[r]-()"}[side]
+        query = seek("n", "KgEntity", "row", arrow) + (
+            f"WHERE {'type(r) = $kind AND ' * bool(kind)}"
+            "r.kg_space = $space AND r.occurrences IS NOT NULL "
             "RETURN collect([startNode(r).kg_uid, type(r), endNode(r).kg_uid, r.kg_variant])"
         )
         cut = len(self._space.prefix)
         return {
             EdgeId(s[cut:], label, t[cut:], v or "")
-            for s, label, t, v in self._each(entities, query)
+            for s, label, t, v in self._each(entities, query, kind=kind)
         }
 
     def mentioned_in(self, passages: Collection[str]) -> Mapping[str, Sequence[str]]:

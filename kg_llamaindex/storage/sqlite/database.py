@@ -36,8 +36,8 @@ _SETTINGS = (
 class Database:
     """A file in WAL mode, with a connection for each thread that is using it at the moment."""
 
-    def __init__(self, path: str, tables: str) -> None:
-        self.path = path
+    def __init__(self, path: str, tables: str, from_format_1: str = "") -> None:
+        self.path, self._from_format_1 = path, from_format_1
         self.is_read_only = is_read_only(path)
         self._flush: Callable[[], object] | None = None
         # A connection loses its page cache when another writes, so writing has its own.
@@ -64,7 +64,9 @@ class Database:
         with self._writing if write else self._reading, self._connection(write) as db:
             _patiently(db, "BEGIN IMMEDIATE" if write else "BEGIN")
             try:
-                if write and self._format(db) < FORMAT_VERSION:
+                if write and (version := self._format(db)) < FORMAT_VERSION:
+                    for statement in self._from_format_1.split(";") if version else ():
+                        db.execute(statement)
                     db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
                 yield db
                 db.execute("COMMIT")

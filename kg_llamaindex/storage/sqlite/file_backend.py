@@ -12,7 +12,7 @@ from kg_llamaindex.storage.integrity import naming_damage, read_everything
 from kg_llamaindex.storage.sqlite.database import IN_MEMORY, Database
 from kg_llamaindex.storage.sqlite.matrices import MatrixCache
 from kg_llamaindex.storage.sqlite.reply_file import SQLiteReplies
-from kg_llamaindex.storage.sqlite.transaction import TABLES, Transaction
+from kg_llamaindex.storage.sqlite.transaction import FROM_FORMAT_1, TABLES, Transaction
 
 T = TypeVar("T")
 
@@ -25,7 +25,7 @@ class SQLiteBackend:
         where = IN_MEMORY if path == IN_MEMORY else str(Path(path).expanduser().absolute())
         if where != IN_MEMORY and (owner := store_behind(Path(where))):
             raise InputError(f"{path} is part of the store {owner}. Name another file.")
-        self._database = Database(where, TABLES)
+        self._database = Database(where, TABLES, FROM_FORMAT_1)
         self._replies = SQLiteReplies(where, namespace)
         self.replies: Replies = self._replies
         self._matrices = MatrixCache()

@@ -13,7 +13,7 @@ from zlib import crc32
 import msgspec
 import numpy as np
 
-from kg_llamaindex.storage.contract import Changes, VectorKind
+from kg_llamaindex.storage.contract import Changes, Side, VectorKind
 from kg_llamaindex.storage.elements import Edge, EdgeId, Entity, Passage
 from kg_llamaindex.storage.records import encode
 from kg_llamaindex.storage.sqlite.matrices import STORED_TYPE, MatrixCache
@@ -22,7 +22,11 @@ from kg_llamaindex.vectors import Vector
 T = TypeVar("T")
 
 # An edge's key is its source's, its target's and its type, so one index finds outgoing edges.
-TABLES = """
+_INCOMING = (
+    "CREATE INDEX incoming_edges ON edges (space, substr(key, 25, 24), substr(key, 49), key)"
+)
+FROM_FORMAT_1 = f"DROP INDEX incoming_edges; {_INCOMING}"
+TABLES = f"""
 CREATE TABLE namespaces (
     id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL UNIQUE, revision INTEGER NOT NULL);
 CREATE TABLE records (
@@ -33,7 +37,7 @@ CREATE TABLE entities (
     id INTEGER PRIMARY KEY, space INTEGER, key TEXT, data TEXT, UNIQUE (space, key));
 CREATE TABLE edges (
     id INTEGER PRIMARY KEY, space INTEGER, key TEXT, data TEXT, UNIQUE (space, key));
-CREATE INDEX incoming_edges ON edges (space, substr(key, 25, 24));
+{_INCOMING};
 CREATE TABLE mentions (
     space INTEGER, passage TEXT, entity TEXT, PRIMARY KEY (space, passage, entity)) WITHOUT ROWID;
 CREATE INDEX mentions_of_entity ON mentions (space, entity);
@@ -97,18 +101,25 @@ class Transaction:
     def all_edges(self) -> Iterator[Edge]:
         return self._all("edges", list[Edge])
 
-    def edges_at(self, entities: Collection[str]) -> set[EdgeId]:
-        sql = f"""SELECT json_group_array(key) FROM (
-            SELECT edges.key FROM json_each(:given) AS given CROSS JOIN edges
-            WHERE space = :space AND edges.key BETWEEN given.value AND given.value || 'g'
-            UNION ALL
-            SELECT key FROM edges INDEXED BY incoming_edges
-            WHERE space = :space AND substr(key, 25, 24) IN {_GIVEN})"""
-        keys = self._json(sql, list[str], given=encode(list(entities)))
+    def edges_at(
+        self, entities: Collection[str], side: Side = None, kind: str | None = None
+    ) -> set[EdgeId]:
+        # A line break comes between a type and a variant, and the next character is a vertical tab.
+        typed = "AND substr(edges.key, 49) BETWEEN :kind_ AND :kind_ || char(11)" if kind else ""
+        ways = {
+            "source": f"""SELECT edges.key FROM json_each(:given) AS given CROSS JOIN edges
+                WHERE space = :space AND edges.key BETWEEN given.value AND given.value || 'g'
+                {typed}""",
+            "target": f"""SELECT key FROM edges INDEXED BY incoming_edges
+                WHERE space = :space AND substr(key, 25, 24) IN {_GIVEN} {typed}""",
+        }
+        rows = ways[side] if side else " UNION ALL ".join(ways.values())
+        sql = f"SELECT json_group_array(key) FROM ({rows})"
+        keys = self._json(sql, list[str], given=encode(list(entities)), kind_=kind)
         return {
-            EdgeId(key[:24], kind, key[24:48], variant)
+            EdgeId(key[:24], own, key[24:48], variant)
             for key in keys
-            for kind, _, variant in [key[48:].partition("\n")]
+            for own, _, variant in [key[48:].partition("\n")]
         }
 
     def mentioned_in(self, passages: Collection[str]) -> Mapping[str, Sequence[str]]:
