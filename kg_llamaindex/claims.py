@@ -132,6 +132,14 @@ class Verdict(Data, frozen=True):
     model: str | None = None
 
 
+class Reading(Data, frozen=True):
+    """The digests of a file and of the text read from it, and what else the reader found."""
+
+    file: str
+    text: str
+    metadata: dict[str, Any] = {}
+
+
 class Source(Data, frozen=True):
     """A document as it is stored. Its chunks are in order. A caller's may overlap or leave gaps.
 
@@ -158,6 +166,7 @@ class Source(Data, frozen=True):
     cut_from: str | None = None
     verdicts: dict[str, Verdict] = {}
     pinned: dict[str, str] = {}
+    reading: Reading | None = None
 
 
 class Period(Data, frozen=True):

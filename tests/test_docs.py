@@ -47,7 +47,7 @@ def test_settings_examples_load(text, tmp_path, kg):
 
 @pytest.mark.parametrize("text", [block for block in blocks("sh") if "kg " in block.values[0]])
 def test_commands_in_examples_exist(text):
-    for line in re.findall(r"^kg ([^>\n]*)", text, re.MULTILINE):
+    for line in re.findall(r"^kg (.*?)(?: > .*)?$", text, re.MULTILINE):
         assert build_parser().parse_args(shlex.split(line, comments=True)).handler
 
 

@@ -19,9 +19,8 @@ from kg_llamaindex.cli.opening import has_store, open_graph, open_index, where
 from kg_llamaindex.documents.files import (
     checked_records,
     document_id,
-    find_files,
-    read_files,
     read_records,
+    survey,
 )
 from kg_llamaindex.errors import InputError
 from kg_llamaindex.ingestion.report import Report
@@ -38,10 +37,13 @@ def build(options: Namespace) -> int:
     """Extract from files."""
     away = _missing_folders(options) if options.prune and not options.rebuild else []
     present = [path for path in options.paths if path not in away]
-    files = find_files(present, store=Path(where(options)).resolve())
+    files, passed_over = survey(present, Path(where(options)).resolve())
     unread = [Failure(path, "There is no such folder. Mount it, or leave it out.") for path in away]
     if not files and not options.prune:
-        raise InputError(f"There are no documents in {', '.join(options.paths)}. Check the path.")
+        where_from = ", ".join(options.paths)
+        raise InputError(
+            f"There are no documents in {where_from}. {passed_over or 'Check the path.'}"
+        )
     root = Path(options.root) if options.root else None
     if root and not root.is_dir():
         raise InputError(f"There is no folder {root}. Check --root.")
@@ -53,16 +55,19 @@ def build(options: Namespace) -> int:
     if isinstance(options.ray, str) and Path(options.ray).exists():
         raise InputError(f"--ray took {options.ray} for an address. Put --ray after the paths.")
     run["price"] = options.price and tuple(options.price)
+    notes = [passed_over] if passed_over else []
+
+    def documents(index: "EvidenceGraphIndex") -> Iterator[Any]:
+        read = index.read_files(files, root=root, reread=options.reextract or options.rebuild)
+        return chain(unread, _described(read, options))
+
     if options.dry_run:
         if options.verify:
             terminal.note("What --verify costs depends on the replies, and is left out.")
         with open_index(options, create=True, known_entities=known) as index:
-            return summary.show_estimate(
-                index.estimate(
-                    chain(unread, _described(read_files(files, root=root), options)), **run
-                ),
-                options.json,
-            )
+            estimate = index.estimate(documents(index), **run)
+        estimate.notes.extend(notes)
+        return summary.show_estimate(estimate, options.json)
     given = {document_id(file, root) for file in files}
     if not _may_rebuild(options, lambda: given):
         return COULD_NOT_RUN
@@ -73,9 +78,9 @@ def build(options: Namespace) -> int:
             options, create=True, known_entities=known, on_event=listener, ray=options.ray
         ) as index,
     ):
-        documents = chain(unread, _described(index.read_files(files, root=root), options))
         budget = {"max_tokens": options.max_tokens, "max_cost": options.max_cost}
-        report = index.insert_documents(documents, **run, **budget)
+        report = index.insert_documents(documents(index), **run, **budget)
+        report.notes += notes
         verified = (
             _verified(index, report, options) if options.verify and not report.stopped else None
         )

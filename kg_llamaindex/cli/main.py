@@ -33,7 +33,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     module, _, function = options.handler.partition(":")
     try:
         with terminal.showing_logs():
-            settings.apply_settings(options)
+            if "config" in options:
+                settings.apply_settings(options)
             status: int = getattr(import_module(f"kg_llamaindex.cli.{module}"), function)(options)
             sys.stdout.flush()
             return status

@@ -45,10 +45,11 @@ def build_parser() -> Parser:
     def add(name: str, handler: str, summary: str) -> Parser:
         command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         command.set_defaults(handler=handler)
-        shared = command.add_argument_group("options of every command")
-        shared.add_argument("--store", metavar="FILE|URI", help="default: kg.db")
-        shared.add_argument("--namespace", metavar="NAME", help="default: default")
-        shared.add_argument("--config", metavar="FILE", help="settings; default: kg.toml")
+        shared = command.add_argument_group("shared options")
+        if name != "read":
+            shared.add_argument("--store", metavar="FILE|URI", help="default: kg.db")
+            shared.add_argument("--namespace", metavar="NAME", help="default: default")
+            shared.add_argument("--config", metavar="FILE", help="settings; default: kg.toml")
         shared.add_argument("--json", action="store_true", help="print JSON")
         if name in _READ_EDGES:
             command.add_argument(
@@ -82,6 +83,10 @@ def build_parser() -> Parser:
 def _writing(add: AddCommand) -> None:
     build = add("build", "building:build", "Extract a graph from files and folders.")
     build.add_argument("paths", nargs="+", metavar="PATH")
+    read = add("read", "reading_files:read", "Print the text of files, as a build reads it.")
+    read.add_argument("paths", nargs="+", metavar="PATH")
+    read.add_argument("--chunks", action="store_true", help="show where it is cut")
+    read.add_argument("--chunk-size", type=positive, metavar="N", help="default: 2000")
     load = add("import", "building:import_", "Add facts that were extracted elsewhere.")
     load.add_argument("file", metavar="FILE.jsonl")
     for command in (build, load):

@@ -83,7 +83,8 @@ def show_estimate(estimate: Estimate, as_json: bool) -> int:
     show_list("Would remove", estimate.removed, "yellow")
     _show_away(estimate.away)
     show_list("Failed", [f"{item.document}: {item.reason}" for item in estimate.failures], "red")
-    terminal.note("Nothing was sent or written.")
+    for line in (*estimate.notes, "Nothing was sent or written."):
+        terminal.note(line)
     return PARTLY_FAILED if estimate.failures else DONE
 
 

@@ -9,7 +9,7 @@ from kg_llamaindex.derivation.resolution.in_document import Naming, resolve_docu
 from kg_llamaindex.derivation.resolution.registry import Registry
 from kg_llamaindex.derivation.rules.candidate import Candidate, Rule
 from kg_llamaindex.derivation.rules.judge import Judgement, Policy, judge, rule_name
-from kg_llamaindex.documents.sources import date_of, title_of
+from kg_llamaindex.documents.sources import RECOGNISED_KEY, date_of, title_of
 from kg_llamaindex.errors import StoreError
 from kg_llamaindex.grounding.grounder import Grounder
 from kg_llamaindex.grounding.negation import says_it_ended
@@ -89,6 +89,7 @@ def header_of(source: Source) -> Header:
         parent=source.parent,
         hooks=source.hooks,
         root=source.root,
+        file_digest=source.reading.file if source.reading else None,
         chunk_metadata={chunk.id: chunk.metadata for chunk in source.chunks if chunk.metadata},
         failures={c.id: c.extraction.failure for c in source.chunks if c.extraction.failure},
     )
@@ -119,7 +120,7 @@ def evidence_of(
             grounded=bool(claim.spans),
             confidence=claim.confidence,
             properties=claim.properties,
-            notes=claim.notes,
+            notes=claim.notes + _how_read(source, start, end),
             flags=claim.flags,
             verified=claim.verified,
             model=claim.model,
@@ -128,6 +129,14 @@ def evidence_of(
         )
         for start, end in (_excerpt(text, span, claim, longest) for span in spans)
     ]
+
+
+def _how_read(source: Source, start: int, end: int) -> tuple[str, ...]:
+    pages = source.metadata.get(RECOGNISED_KEY)
+    if not isinstance(pages, list):
+        return ()
+    own = {page_at(source.pages, at) or 1 for at in (start, end - 1)}
+    return ("recognised text",) if any(page in pages for page in own) else ()
 
 
 def _excerpt(text: str, span: Span, claim: Candidate, longest: int | None) -> Span:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from kg_llamaindex.derivation.deciding import Edits
 from kg_llamaindex.derivation.judging_facts import Word, judging
-from kg_llamaindex.documents.encodings import decode
+from kg_llamaindex.documents.decoding import decode
 from kg_llamaindex.errors import InputError
 from kg_llamaindex.storage import records
 from kg_llamaindex.storage.contract import Reader

@@ -1,21 +1,31 @@
 """Finds and reads the files under some paths."""
 
+import hashlib
 import logging
 import os
 import stat
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from kg_llamaindex.claims import Failure
 from kg_llamaindex.documents.json_records import parse_records
 from kg_llamaindex.documents.readers.content import Content
-from kg_llamaindex.documents.readers.json_lines import read_json_lines
-from kg_llamaindex.documents.readers.suffixes import JSON_LINES, SUFFIXES, check_size, read_content
-from kg_llamaindex.documents.sources import PAGES_KEY
+from kg_llamaindex.documents.readers.records import read_json
+from kg_llamaindex.documents.readers.suffixes import (
+    IMAGES,
+    JSON,
+    MAILBOX,
+    SUFFIXES,
+    check_size,
+    read_content,
+)
+from kg_llamaindex.documents.sources import PAGES_KEY, READING_KEY, RECOGNISED_KEY
 from kg_llamaindex.documents.storable import storable_text
-from kg_llamaindex.errors import InputError
+from kg_llamaindex.errors import InputError, MissingExtraError
+from kg_llamaindex.keys import digest
 from kg_llamaindex.outputs import owner_of
 
 if TYPE_CHECKING:
@@ -26,6 +36,9 @@ logger = logging.getLogger(__name__)
 UNREAD_KEY = "unread"
 """Metadata that lists the parts of a file that were left out, such as scanned pages."""
 
+Recall = Callable[[str, str], Content | None]
+"""Returns what was stored for a document's id, if it was read from bytes with this digest."""
+
 # Office and LibreOffice mark an open file with a small one beside it. __MACOSX holds no content.
 _SKIPPED = (".", "~$", "__MACOSX")
 
@@ -35,6 +48,14 @@ def find_files(paths: Iterable[str | Path], *, store: Path | None = None) -> lis
 
     A folder that cannot be listed is returned too, so that `read_files` reports it.
     """
+    files, passed_over = survey(paths, store)
+    if passed_over:
+        logger.warning("%s", passed_over)
+    return files
+
+
+def survey(paths: Iterable[str | Path], store: Path | None) -> tuple[list[Path], str]:
+    """Return the files, and a sentence that counts by suffix those that were passed over."""
     found: set[Path] = set()
     unsupported: set[Path] = set()
     visited: set[Path] = set()
@@ -58,10 +79,10 @@ def find_files(paths: Iterable[str | Path], *, store: Path | None = None) -> lis
         for file in unsupported - found
         if not _is_store(file, store)
     )
-    if left_out:
-        counts = ", ".join(f"{count:,} {suffix}" for suffix, count in sorted(left_out.items()))
-        logger.info("Left out files of unsupported kinds: %s", counts)
-    return sorted(file for file in found if not _is_store(file, store))
+    counts = ", ".join(f"{count:,} {suffix}" for suffix, count in sorted(left_out.items()))
+    hint = f" {MissingExtraError('Reading images', 'ocr')}" if left_out.keys() & IMAGES else ""
+    note = counts and f"Passed over files of kinds that are not read: {counts}.{hint}"
+    return sorted(file for file in found if not _is_store(file, store)), note
 
 
 def is_hollow(folder: Path) -> bool:
@@ -89,18 +110,26 @@ def read_files(
         yield from read_file(file, document_id(file, root))
 
 
-def read_file(file: Path, id_: str) -> "Iterator[Document | Failure]":
-    """Like `read_files`, for one file whose id is given."""
+def read_file(file: Path, id_: str, recall: Recall | None = None) -> "Iterator[Document | Failure]":
+    """Like `read_files`, for one file whose id is given.
+
+    With `recall`, each document carries its `Reading`, and one that is recalled is not parsed.
+    """
     try:
-        for content in _contents(file):
-            if isinstance(content, Content):
-                yield _document(content, id_, _printable(file.name))
+        for item in _contents(file, id_, recall or (lambda *_: None)):
+            if isinstance(item, Failure):
+                yield item
             else:
-                yield Failure(f"{id_}:{content[0]}", storable_text(content[1]))
+                yield _document(*item, id_, _printable(file.name), is_noted=recall is not None)
     except InputError as error:
         yield Failure(id_, storable_text(str(error)))
     except OSError as error:
         yield Failure(id_, _cannot_open(error))
+
+
+def digest_of(data: bytes) -> str:
+    """Return what stands for a file's bytes."""
+    return hashlib.sha256(data).hexdigest()[:32]
 
 
 def checked_records(file: Path) -> Iterator[tuple[str, Any]]:
@@ -160,36 +189,65 @@ def _is_store(file: Path, store: Path | None) -> bool:
     return store in (file, owner_of(file)) if file.name else False
 
 
-def _contents(file: Path) -> Iterator[Content | tuple[int, str]]:
+def _contents(file: Path, id_: str, recall: Recall) -> Iterator[tuple[Content, str] | Failure]:
+    """Yield each document's content, with the digest of its bytes if it had to be parsed."""
     status = file.stat()
     if stat.S_ISDIR(status.st_mode):
         # For a folder that cannot be listed, this raises the cause.
         os.scandir(file).close()
     if not stat.S_ISREG(status.st_mode):
         raise InputError("It is not a regular file. Name the files to be read.")
-    if file.suffix.lower() not in JSON_LINES:
+
+    def read(data: bytes, suffix: str, key: str | None = None) -> tuple[Content, str]:
+        found = digest_of(data)
+        content = recall(f"{id_}#{key}" if key else id_, found) or read_content(data, suffix)
+        return replace(content, key=key), found
+
+    if file.suffix.lower() in JSON:
+        with file.open("rb") as stream:
+            for item in read_json(stream):
+                yield (
+                    (item, "")
+                    if isinstance(item, Content)
+                    else Failure(f"{id_}:{item[0]}", storable_text(item[1]))
+                )
+    elif file.suffix.lower() in MAILBOX:
+        from kg_llamaindex.documents.readers.mail import messages_in
+
+        for key, data in messages_in(file):
+            try:
+                yield read(data, ".eml", key)
+            except InputError as error:
+                yield Failure(f"{id_}#{key}", storable_text(str(error)))
+    else:
         check_size(status.st_size, file.suffix)
-        yield read_content(file.read_bytes(), file.suffix)
-        return
-    with file.open("rb") as stream:
-        yield from read_json_lines(stream)
+        yield read(file.read_bytes(), file.suffix)
 
 
-def _document(content: Content, file_id: str, name: str) -> "Document":
+def _document(content: Content, found: str, file_id: str, name: str, is_noted: bool) -> "Document":
     # Importing LlamaIndex takes seconds, which finding files and reading records do without.
     from llama_index.core.schema import Document
 
-    own = {"title": content.title, PAGES_KEY: list(content.pages), UNREAD_KEY: list(content.unread)}
+    lists = {
+        UNREAD_KEY: content.unread,
+        RECOGNISED_KEY: content.recognised,
+        PAGES_KEY: content.pages,
+    }
     metadata = {key: value for key, value in content.metadata.items() if key != PAGES_KEY}
-    metadata |= {key: value for key, value in own.items() if value}
+    metadata |= {"title": content.title} if content.title else {}
+    metadata |= {key: list(value) for key, value in lists.items() if value}
+    text = storable_text(content.text)
+    if is_noted and found:
+        own = {key: value for key, value in metadata.items() if key != PAGES_KEY}
+        metadata[READING_KEY] = {"file": found, "text": digest(text), "metadata": own}
     metadata |= {"file_path": file_id, "file_name": name}
     if content.unread:
         more = f"; and {len(content.unread) - 3} more" if len(content.unread) > 3 else ""
         logger.warning("Read only part of %s: %s%s", file_id, "; ".join(content.unread[:3]), more)
-    hidden = [key for key in ("file_path", PAGES_KEY, UNREAD_KEY) if key in metadata]
+    hidden = [key for key in ("file_path", *lists, READING_KEY) if key in metadata]
     return Document(
         id_=file_id if content.key is None else f"{file_id}#{storable_text(content.key)}",
-        text=storable_text(content.text),
+        text=text,
         metadata=metadata,
         excluded_llm_metadata_keys=hidden,
         excluded_embed_metadata_keys=list(hidden),

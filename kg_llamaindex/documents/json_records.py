@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, BinaryIO, NamedTuple
 
-from kg_llamaindex.documents.encodings import decode_stream
+from kg_llamaindex.documents.decoding import decode_stream
 from kg_llamaindex.documents.storable import MAX_DOCUMENT_LENGTH
 from kg_llamaindex.errors import InputError
 

@@ -20,6 +20,12 @@ from kg_llamaindex.periods import read_date
 PAGES_KEY = "page_offsets"
 """Metadata that gives the offset at which each page of a document starts."""
 
+RECOGNISED_KEY = "recognised_pages"
+"""Metadata that lists the pages whose text was recognised in a picture."""
+
+READING_KEY = "file_reading"
+"""Metadata that carries a `Reading` to the build, which stores it apart."""
+
 _PAGE_NUMBER_KEYS = ("page_number", "page", "page_label")
 
 

@@ -19,6 +19,7 @@ _OPINION = re.compile(
     r"(?:J\.|Judge), (?:dissenting|concurring)[^.\n]{0,60}|PER CURIAM))[.:]?$",
     re.MULTILINE,
 )
+_TABLE = re.compile(r"^(?=.*\|)(.++)\n(?=.*--)[-:| ]++(?:\n(?=.*\|).++)++", re.MULTILINE)
 _TERM = r"[\"“'‘]([A-Z][^\"“”()]{1,50}?),?[\"”'’]"
 _DEFINED_AFTER = re.compile(rf"\((?:[a-z ,]{{0,40}}){_TERM}[^()]{{0,60}}\)")
 _DEFINED_BEFORE = re.compile(rf"{_TERM} (?:shall )?means? ([^;\n]{{3,140}})")
@@ -45,6 +46,8 @@ def briefing(source: Source, chunk: Chunk) -> Briefing:
     if chunk.start:
         shown = headings_above(text, chunk.start)
         lines += [f"Under: {' > '.join(shown)}"] if shown else []
+        tables = (names for start, end, names in _tables(text) if start < chunk.start < end)
+        lines += [f"Columns of the table that this text starts in: {names}" for names in tables]
     if chunk.start or chunk.end < len(text.rstrip()):
         terms = _outline(text)[1]
         own = text[chunk.start : chunk.end]
@@ -70,6 +73,14 @@ def headings_above(text: str, offset: int) -> list[str]:
         for level, (at, title) in sorted(last.items())
         if all(at > last[higher][0] for higher in last if 0 < higher < level)
     ]
+
+
+@lru_cache(maxsize=16)
+def _tables(text: str) -> list[tuple[int, int, str]]:
+    """Return where each Markdown table starts and ends, with its header."""
+    return (
+        [(*one.span(), _flat(one[1])[:900]) for one in _TABLE.finditer(text)] if "|" in text else []
+    )
 
 
 @lru_cache(maxsize=16)

@@ -25,6 +25,7 @@ from kg_llamaindex.ingestion.planning import Planner
 from kg_llamaindex.ingestion.progress import Progress
 from kg_llamaindex.ingestion.pruning import Pruner
 from kg_llamaindex.ingestion.report import Estimate, Report
+from kg_llamaindex.ingestion.rereading import save_readings
 from kg_llamaindex.ingestion.roots import Roots
 from kg_llamaindex.ingestion.setup import Setup
 from kg_llamaindex.providers.usage import Meter
@@ -98,6 +99,7 @@ class Build:
             plans = (i if isinstance(i, Failure) else planner.plan(i) for i in self._items)
             embedder, replies = self._settings.embedder, self._backend.replies
             result = Estimator(stored, replies, self._work, embedder, self._meter).run(plans)
+        result.notes.extend(planner.notes())
         if self._options.rebuild:
             result.removed.extend(sorted(self._backend.read(stored_headers).keys() - planner.seen))
         if self._pruner:
@@ -154,6 +156,7 @@ class Build:
             reextract=self._options.reextract,
             former=self._backend if self._options.rebuild else None,
             is_resized=self._is_resized,
+            chunk_size=self._settings.chunk_size,
         )
 
     def _ingest(self, target: StoredGraph, progress: Progress) -> None:
@@ -175,16 +178,8 @@ class Build:
         if self._meter.stopping.is_set():
             cause = self._meter.exhausted or "It was cancelled."
             report.stopped = f"{cause} Run again to carry on; the replies received so far are kept."
-        if planner.kept_chunks:
-            report.notes.append(
-                f"{planner.kept_chunks:,} unchanged documents keep their earlier "
-                "chunks, which are paid for. With reextract=True they are cut anew."
-            )
-        if planner.asked_less and not self._options.reextract:
-            report.notes.append(
-                f"{len(planner.asked_less):,} documents keep claims from before the schema had "
-                "periods and its newer relations. --reextract asks for those."
-            )
+        save_readings(target.backend, planner.readings)
+        report.notes += planner.notes()
         if others := pipeline.other_models.difference(work.chat.former_names if work.chat else ()):
             report.notes.append(
                 f"Unchanged documents keep the claims of {min(others)}. "

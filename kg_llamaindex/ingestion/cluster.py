@@ -21,7 +21,7 @@ from kg_llamaindex.batching import batches
 from kg_llamaindex.claims import Failure, Source
 from kg_llamaindex.derivation.assessment import Assessment
 from kg_llamaindex.derivation.rules.judge import Policy
-from kg_llamaindex.documents.files import document_id, read_file
+from kg_llamaindex.documents.files import Recall, digest_of, document_id, read_file
 from kg_llamaindex.errors import InputError, KgError, MissingExtraError
 from kg_llamaindex.ingestion.ray_internals import kept_to_this_machine
 from kg_llamaindex.ingestion.stages import Stages
@@ -66,7 +66,9 @@ class RayStages(Stages):
         self._callers = [caller.remote() for node in ray.nodes() if node["Alive"]]
         self._turns = cycle(self._callers)
 
-    def read_files(self, files: Iterable[Path], root: Path | None) -> Iterator[Document | Failure]:
+    def read_files(
+        self, files: Iterable[Path], root: Path | None, recall: Recall
+    ) -> Iterator[Document | Failure]:
         pending: deque[Any] = deque()
         for file in files:
             try:
@@ -76,11 +78,12 @@ class RayStages(Stages):
                 data = None
             # Workers need not share a file system with the caller.
             arguments = data, document_id(file, root), file.name
-            pending.append(file if data is None else self._task.remote(_read, *arguments))
+            is_here = data is None or recall(arguments[1], digest_of(data))
+            pending.append(file if is_here else self._task.remote(_read, *arguments))
             while len(pending) > 2 * self._width:
-                yield from self._documents(pending.popleft(), root)
+                yield from self._documents(pending.popleft(), root, recall)
         while pending:
-            yield from self._documents(pending.popleft(), root)
+            yield from self._documents(pending.popleft(), root, recall)
 
     def send(self, transport: Transport, request: Request) -> Reply:
         if not transport.spec:
@@ -109,8 +112,10 @@ class RayStages(Stages):
         if self._is_ours:
             ray.shutdown()
 
-    def _documents(self, item: Any, root: Path | None) -> Iterable[Document | Failure]:
-        return super().read_files([item], root) if isinstance(item, Path) else _result(item)
+    def _documents(
+        self, item: Any, root: Path | None, recall: Recall
+    ) -> Iterable[Document | Failure]:
+        return super().read_files([item], root, recall) if isinstance(item, Path) else _result(item)
 
     def _map(
         self, work: Callable[..., Any], items: Sequence[Any], least: int, shared: Any
@@ -148,7 +153,7 @@ def _caught(work: Callable[..., Any], *arguments: Any) -> Any:
 def _read(data: bytes, id_: str, name: str) -> list[Document | Failure]:
     with TemporaryDirectory() as folder:
         (file := Path(folder, name)).write_bytes(data)
-        return list(read_file(file, id_))
+        return list(read_file(file, id_, lambda *_: None))
 
 
 def _embed(texts: Sequence[str], opening: Opening) -> tuple[list[Vector], int]:

@@ -15,6 +15,7 @@ from kg_llamaindex.errors import InputError
 from kg_llamaindex.extraction.handover import brought_by
 from kg_llamaindex.extraction.nodes import GRAPH_KEYS
 from kg_llamaindex.ingestion.imports import imported_source
+from kg_llamaindex.ingestion.rereading import without_reading
 from kg_llamaindex.ingestion.splitting import Piece, cut_into, reassembled
 from kg_llamaindex.ingestion.transforming import Transformer
 from kg_llamaindex.keys import digest
@@ -90,11 +91,12 @@ def node_sources(nodes: Iterable[BaseNode], backend: Backend) -> Sources:
 
 
 def _source_of(document: BaseNode, chunk_size: int, transformer: Transformer | None) -> Source:
+    document, reading = without_reading(document)
     text, hidden = document.get_content(MetadataMode.NONE), document.excluded_llm_metadata_keys
     said = brought_by(document)
     metadata = {k: v for k, v in document.metadata.items() if not (said and k in GRAPH_KEYS)}
     source = new_source(document.node_id, text, metadata, chunk_size, hidden=hidden)
-    source = replace(source, parent=document.ref_doc_id)
+    source = replace(source, parent=document.ref_doc_id, reading=reading)
     if said:
         return cut_into(source, [Piece(source.text, said=said)], document.hash)
     return transformer.source(document, source, chunk_size) if transformer else source

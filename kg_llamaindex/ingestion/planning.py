@@ -10,11 +10,13 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from kg_llamaindex.claims import Chunk, Extraction, Failure, Source
+from kg_llamaindex.claims import Chunk, Extraction, Failure, Reading, Source
 from kg_llamaindex.derivation.assessment import version_of
+from kg_llamaindex.documents.chunks import DEFAULT_CHUNK_SIZE
 from kg_llamaindex.documents.sources import title_of
 from kg_llamaindex.extraction.strategy import joined
 from kg_llamaindex.ingestion.hooks import hook_name, hooked
+from kg_llamaindex.ingestion.rereading import around_old_chunks
 from kg_llamaindex.ingestion.workers import ChunkWork
 from kg_llamaindex.storage import records
 from kg_llamaindex.storage.contract import Backend, Reader
@@ -55,12 +57,16 @@ class Planner:
         reextract: bool = False,
         former: Backend | None = None,
         is_resized: bool = False,
+        chunk_size: int = DEFAULT_CHUNK_SIZE,
     ) -> None:
         self._former, self._is_resized = former, is_resized
         self._backend, self._work, self._reextract = backend, work, reextract
         self.seen: set[str] = set()
         self.kept_chunks = 0
         self.asked_less: set[str] = set()
+        self._chunk_size = chunk_size
+        self.read_again: set[str] = set()
+        self.readings: dict[str, Reading] = {}
 
     def plan(self, source: Source) -> Plan | Failure:
         """Carry over the claims of chunks whose text, title and vocabulary are as they were."""
@@ -71,6 +77,20 @@ class Planner:
         if isinstance(planned, Plan):
             self.seen.add(source.id)
         return planned
+
+    def notes(self) -> list[str]:
+        """Say why documents are not treated as a new build would treat them."""
+        notes = {
+            "unchanged documents keep their earlier chunks, which are paid for. With "
+            "reextract=True they are cut anew": self.kept_chunks,
+            "documents keep claims from before the schema had periods and its newer relations. "
+            "--reextract asks for those": 0 if self._reextract else len(self.asked_less),
+            "documents were stored without their file's digest, and now read differently: the "
+            "file or its reader has changed. Only the chunks that differ are extracted again": len(
+                self.read_again
+            ),
+        }
+        return [f"{count:,} {note}." for note, count in notes.items() if count]
 
     @cached_property
     def _parts(self) -> dict[str, list[str]]:
@@ -92,6 +112,7 @@ class Planner:
         if header and not self._reextract and header.chunks != tuple(c.id for c in source.chunks):
             source = self._as_paid_for(reader, source)
         chunk_ids = tuple(chunk.id for chunk in source.chunks)
+        is_undigested = header and source.reading and header.file_digest != source.reading.file
         is_same = (
             header is not None
             # An id that is repeated in a run is written again, even if it is as it was stored.
@@ -99,6 +120,8 @@ class Planner:
             and (header.hooks, header.chunks) == (source.hooks, chunk_ids)
             and (header.version, header.recipe) == (version_of(source), source.recipe)
         )
+        if is_same and is_undigested and source.reading:
+            self.readings[key] = source.reading
         is_open = work.verifier or any(chunk.is_given for chunk in source.chunks)
         if header and is_same and source.recipe and not header.failures and not is_open:
             return Plan(replace(source, model=header.model), is_new=False, unchanged=True)
@@ -116,7 +139,7 @@ class Planner:
             and is_same
             and not todo
             and hooked(source, (), work.schema)
-            == hooked(replace(old, root=source.root), (), work.schema)
+            == hooked(replace(old, root=source.root, reading=source.reading), (), work.schema)
         )
         may_fail = frozenset[str]() if parts else None
         if header and self._reextract:
@@ -157,8 +180,13 @@ class Planner:
         sentences.
         """
         old = self._current(records.SOURCES.one(reader, document_key(source.id)))
-        if not old or not old.recipe or (old.text, old.recipe) != (source.text, source.recipe):
+        if not old or not old.recipe or old.recipe != source.recipe:
             return source
+        if old.text != source.text:
+            if old.reading or not source.reading or source.cut_from or self._is_resized:
+                return source
+            self.read_again.add(source.id)
+            return around_old_chunks(source, old, self._chunk_size)
         is_inherited = records.settings_of(reader).inherited is not None
         is_chosen = source.cut_from if old.cut_from else not is_inherited
         if is_chosen or self._is_resized:

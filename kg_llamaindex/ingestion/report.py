@@ -157,6 +157,7 @@ class Estimate(Usage):
     failures: list[Failure] = field(default_factory=list)
     removed: list[str] = field(default_factory=list)
     away: dict[str, int] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the estimate as JSON data."""

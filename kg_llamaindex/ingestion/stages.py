@@ -8,7 +8,7 @@ from llama_index.core.schema import Document
 from kg_llamaindex.claims import Failure, Source
 from kg_llamaindex.derivation.assessment import Assessment, assess
 from kg_llamaindex.derivation.rules.judge import Policy
-from kg_llamaindex.documents.files import read_files
+from kg_llamaindex.documents.files import Recall, document_id, read_file
 from kg_llamaindex.providers.embedder import Embedder
 from kg_llamaindex.providers.requests import Reply, Request
 from kg_llamaindex.providers.transport import Transport
@@ -21,9 +21,12 @@ class Stages:
 
     is_remote = False
 
-    def read_files(self, files: Iterable[Path], root: Path | None) -> Iterator[Document | Failure]:
-        """Yield the documents of files, in order."""
-        return read_files(files, root=root)
+    def read_files(
+        self, files: Iterable[Path], root: Path | None, recall: Recall
+    ) -> Iterator[Document | Failure]:
+        """Yield the documents of files, in order. Those that are recalled are not parsed."""
+        for file in map(Path, files):
+            yield from read_file(file, document_id(file, root), recall)
 
     def send(self, transport: Transport, request: Request) -> Reply:
         """Ask a language model once."""

@@ -44,6 +44,7 @@ from kg_llamaindex.ingestion.builder import Build, Options
 from kg_llamaindex.ingestion.hooks import Hook
 from kg_llamaindex.ingestion.progress import Listener, Progress, progress_bar
 from kg_llamaindex.ingestion.report import Estimate, Report, log_trouble
+from kg_llamaindex.ingestion.rereading import recalled
 from kg_llamaindex.ingestion.setup import Setup, open_stages
 from kg_llamaindex.ingestion.transforming import Transformer
 from kg_llamaindex.llamaindex import adoption, engines
@@ -265,10 +266,14 @@ class EvidenceGraphIndex(PropertyGraphIndex):
         ).estimate()
 
     def read_files(
-        self, files: Iterable[Path], *, root: Path | None = None
+        self, files: Iterable[Path], *, root: Path | None = None, reread: bool = False
     ) -> Iterator[Document | Failure]:
-        """Yield the documents in files, read on Ray if the index has it."""
-        return self._setup.stages.read_files(files, root)
+        """Yield the documents in files, read on Ray if the index has it.
+
+        A file whose bytes are as they were gives its stored text, unless `reread` is set.
+        """
+        recall = (lambda *_: None) if reread else partial(recalled, self.graph.backend)
+        return self._setup.stages.read_files(files, root, recall)
 
     def import_records(
         self, items: Iterable[Mapping[str, Any]] | Path, *, rebuild: bool = False

@@ -84,6 +84,7 @@ class Header(Data, frozen=True):
     hooks: tuple[str, ...] = ()
     root: str | None = None
     chunk_metadata: dict[str, dict[str, Any]] = {}
+    file_digest: str | None = None
 
     def metadata_of(self, chunk: str) -> dict[str, Any]:
         """Return the document's metadata with what one chunk adds to it."""

@@ -1,3 +1,4 @@
+import json
 import logging
 import os
 from pathlib import Path
@@ -32,14 +33,14 @@ def test_folders_are_walked_without_hidden_lock_or_unsupported_files(tmp_path, c
         ".x.txt",
         ".git/d.txt",
         "~$e.docx",
-        "f.png",
-        "g.PNG",
+        "f.zip",
+        "g.ZIP",
     ):
         write(tmp_path, name)
     with caplog.at_level(logging.INFO):
         names = found(tmp_path, tmp_path, tmp_path / "a" / ".." / "b.TXT")
     assert names == ["a/c.Pdf", "b.TXT", "old.doc"]
-    assert caplog.messages == ["Left out files of unsupported kinds: 2 .png"]
+    assert caplog.messages == ["Passed over files of kinds that are not read: 2 .zip."]
 
 
 def test_hidden_and_unknown_files_are_taken_when_named(tmp_path):
@@ -132,10 +133,10 @@ def test_json_lines_without_text_or_with_a_taken_id_are_failures(tmp_path):
     [
         ("a.txt", b"", "empty"),
         ("a.md", b" \n", "no text"),
-        ("a.txt", bytes(range(64)), "binary data"),
-        ("a.png", b"\x89PNG", "an image"),
-        ("a.DOC", b"x", "Save it as .docx"),
-        ("a.msg", b"x", "Save it as .eml"),
+        ("a.txt", b"\x7fELF" + bytes(60), "binary data"),
+        ("a.png", b"\x89PNG", "damaged"),
+        ("a.DOC", b"x", "Save it again"),
+        ("a.msg", b"x", "not an Outlook MSG"),
         ("a.csv", b"x" * 101, "over the limit"),
     ],
 )
@@ -145,3 +146,25 @@ def test_a_bad_file_is_named_and_the_next_is_read(tmp_path, monkeypatch, name, c
     failure, document = read_files(files, root=tmp_path)
     assert (failure.document, document.text) == (name, "Text.")
     assert cause in failure.reason
+
+
+def test_a_json_array_gives_a_document_a_record_and_fields_stand_in_for_text(tmp_path):
+    firm = {"id": 7, "name": "Acme", "seat": {"city": "Bonn"}, "staff": [{"name": "Ada"}]}
+    file = write(tmp_path, "a.JSON", json.dumps([{"id": "a", "text": "Tromsø."}, firm]))
+    assert [(d.id_, d.text) for d in read_files([file], root=tmp_path)] == [
+        ("a.JSON#a", "Tromsø."),
+        ("a.JSON#7", "name: Acme; seat city: Bonn\n\nstaff name: Ada"),
+    ]
+
+
+def test_a_mailbox_gives_a_document_a_message_whose_id_outlasts_its_place(tmp_path):
+    opening = "From a@example.org Mon Jan  1 00:00:00 2024\n"
+    first = f"{opening}Message-ID: <1@x>\nSubject: =?utf-8?q?Troms=C3=B8?=\n\n>From here.\n\n"
+    second = f"{opening}Subject: Re\nContent-Transfer-Encoding: base64\n\nQWRhIGxlZnQu\n\n"
+    one, two = read_files([write(tmp_path, "m.mbox", first + second)], root=tmp_path)
+    assert (one.id_, one.text) == ("m.mbox#1@x", "# Tromsø\n\nFrom here.")
+    assert two.text == "# Re\n\nAda left."
+    assert list(read_files([write(tmp_path, "m.mbox", second + first)], root=tmp_path)) == [
+        two,
+        one,
+    ]

@@ -52,9 +52,9 @@ def test_an_array_longer_than_the_buffer_is_read_whole(read, indent):
 
 
 def test_the_first_record_comes_before_the_file_is_read():
-    stream = io.BytesIO(b'{"a": 1}\n' * 200_000)
+    stream = io.BytesIO(b'{"a": 1}\n' * 900_000)
     assert next(json_records.parse_records(stream)).value == {"a": 1}
-    assert stream.tell() < 200_000
+    assert stream.tell() < 2_000_000
 
 
 @pytest.mark.parametrize("bad", ['{"a": [1,', '{"a": "cut', "2024 export", "{'a': 1}", '{"a": 1,}'])

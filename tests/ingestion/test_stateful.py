@@ -4,7 +4,7 @@ from collections import Counter
 from contextlib import suppress
 from unittest import mock
 
-from hypothesis import settings
+from hypothesis import seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -175,8 +175,11 @@ def test_any_history_gives_the_clean_build(open_store, request):
             self.store.close()
 
     examples = 8 if "neo4j" in request.node.name else 30
-    run_state_machine_as_test(
-        History, settings=settings(max_examples=examples, stateful_step_count=12)
-    )
-    assert done["merge"] and done["restored"] and done["judged"] and done["periods"]
-    assert examples < 30 or (done["disputed"] and done["events"])
+    wanted = ["merge", "restored", "judged", "periods"] + ["disputed", "events"] * (examples == 30)
+    # Which steps a seed draws changes with the source, so further seeds fill what one left out.
+    for number in range(6):
+        limits = settings(max_examples=examples, stateful_step_count=12)
+        run_state_machine_as_test(seed(number)(History), settings=limits)
+        if all(done[kind] for kind in wanted):
+            break
+    assert [kind for kind in wanted if not done[kind]] == []

@@ -91,7 +91,7 @@ def test_during_an_outage_chunks_stop_waiting_out_their_retries(server):
 def test_retry_after_is_honoured(server, monkeypatch, headers, seconds):
     waits, answers, meter = [], iter([Fault(429, headers=headers)]), Meter()
     monkeypatch.setattr(meter.stopping, "wait", waits.append)
-    monkeypatch.setattr("kg_llamaindex.llamaindex.index.Meter", lambda **_: meter)
+    monkeypatch.setattr("kg_llamaindex.providers.models.Meter", lambda **_: meter)
     server.script = lambda prompt: next(answers, None) or reader(prompt)
     assert len(facts(built(options=REMOTE, d=TEXTS["d0"]))) == 1
     assert waits == [seconds]

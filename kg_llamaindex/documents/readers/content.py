@@ -10,6 +10,16 @@ from kg_llamaindex.errors import InputError
 # Terminal colour codes, then control characters and others that take no space.
 _INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\0-\x08\x0e-\x1b\x7f\xad\u200b\ufeff]")
 
+RAISE, LOWER = "\ufdd0", "\ufdd1"
+"""Readers put raised text between these noncharacters, and `one_line` spells it."""
+
+_RAISED = re.compile(f"{RAISE}([^{RAISE}{LOWER}]*){LOWER}")
+_UNMARKED = str.maketrans("", "", RAISE + LOWER)
+_POWER = re.compile(r"[-+−–]?(?:\d{1,3}|n)|\d?[-+−]")
+_BASE = re.compile(r"(?<![\w,.])(?:\d{1,2}(?:\.\d+)?|\d*(?:[cdkmµμ]?m|ft|yd|mi|kg|mol|[b-zR]))$")
+_NOTE_MARK = re.compile(r"\(?(?:(?:\d{1,3}|[a-z]|[ivx]{2,4}|[*†‡§]+)(?:[,–-] ?(?!$)|\)?$))+")
+_SUPERSCRIPTS = str.maketrans("0123456789+-−–n", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻ⁿ")
+
 
 @dataclass(frozen=True)
 class Content:
@@ -22,11 +32,27 @@ class Content:
     key: str | None = None
     unread: tuple[str, ...] = ()
     """The parts that were left out, each with its cause."""
+    recognised: tuple[int, ...] = ()
+    """The pages whose text was recognised in a picture."""
 
 
 def one_line(text: str) -> str:
     """Return text without invisible characters and with single spaces between its words."""
-    return " ".join(_INVISIBLE.sub("", text).split())
+    text = _INVISIBLE.sub("", text)
+    if RAISE in text or LOWER in text:
+        text = _RAISED.sub(_raised, text.replace(LOWER + RAISE, "")).translate(_UNMARKED)
+    return " ".join(text.split())
+
+
+def _raised(match: re.Match[str]) -> str:
+    """Write a power as 10⁶ and a note mark as [1], which leaves the word before it alone."""
+    mark, before = match[1].strip(), match.string[max(0, match.start() - 12) : match.start()]
+    if _POWER.fullmatch(mark) and (_BASE.search(before) or mark[-1] in "+-−"):
+        return match[1].translate(_SUPERSCRIPTS)
+    is_note = _NOTE_MARK.fullmatch(mark) and not (mark in "aeo" and before[-1:].isdigit())
+    # A mark with nothing before it opens its note.
+    spelled = f"[{mark.strip('()')}]" + " " * (not before.strip())
+    return match[1].replace(mark, spelled) if is_note else match[1]
 
 
 def heading(text: str, level: int = 1) -> str:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
-from kg_llamaindex.documents.encodings import decode
+from kg_llamaindex.documents.decoding import decode
 from kg_llamaindex.documents.readers.content import Content, one_line, paragraphs
 from kg_llamaindex.documents.readers.tables import sheet_rows
 from kg_llamaindex.documents.storable import MAX_DOCUMENT_LENGTH

@@ -1,4 +1,7 @@
-"""Reads the content of a web page or a Confluence export, without the site around it."""
+"""Reads the content of a web page or a Confluence export, without the site around it.
+
+Converters to Markdown lose superscripts and the spans of cells, which say whose a figure is.
+"""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -7,26 +10,26 @@ from typing import Any
 
 from lxml import etree
 
-from kg_llamaindex.documents.encodings import decode
+from kg_llamaindex.documents.decoding import decode
 from kg_llamaindex.documents.readers.content import (
+    LOWER,
+    RAISE,
     Content,
     check_length,
     heading,
     one_line,
     paragraphs,
 )
-from kg_llamaindex.documents.readers.tables import is_header, table_rows
+from kg_llamaindex.documents.readers.layouts import Cell, shown_rows
+from kg_llamaindex.documents.readers.tables import MAX_CELLS
 from kg_llamaindex.errors import InputError
 
 # lxml's stubs leave out most of what is used here.
 Element = Any
 
-_CHARSET = re.compile(
-    rb"<(?:meta|\?xml)[^>]{0,200}?(?:charset|encoding)\s*=\s*[\"']?([\w-]+)", re.I
-)
 _NOT_CONTENT = frozenset(
     "head title script style noscript template nav svg canvas iframe object audio video "  # noqa: SIM905
-    "button select textarea dialog annotation rt rp".split()
+    "button select textarea dialog annotation rt rp del s strike".split()
 )
 _ROLES = frozenset({"navigation", "banner", "contentinfo", "search", "menu", "menubar", "dialog"})
 _FURNITURE = re.compile(
@@ -34,7 +37,9 @@ _FURNITURE = re.compile(
     r"|cookie-(?:banner|consent|notice)|noprint|catlinks|printfooter|page-metadata"
     r"|mw-(?:portlet|editsection|jump-link|cite-backlink|indicators)"
 )
-_HIDDEN = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
+_HIDDEN = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden|line-through", re.IGNORECASE)
+_RAISED = re.compile(r"vertical-align\s*:\s*super|relative;\s*top\s*:\s*-|noteref", re.IGNORECASE)
+_CLASS_RULE = re.compile(r"(?:^|(?<=[}{]))\s*+(?:span)?\.([\w-]++)\s*+\{([^{}]*+)")
 _BLOCKS = frozenset(
     "address article aside blockquote body caption center dd details div dl dt fieldset "  # noqa: SIM905
     "figcaption figure footer form h1 h2 h3 h4 h5 h6 header hr legend li main ol p pre section "
@@ -48,11 +53,10 @@ _MAX_SPAN = 100
 
 def read_html(data: bytes) -> Content:
     """Return a page's headings, paragraphs, lists and table rows."""
-    declared = _CHARSET.search(data[:4096])
-    return html_content(decode(data, declared[1].decode() if declared else None))
+    return html_content(decode(data))
 
 
-def html_content(markup: str) -> Content:
+def html_content(markup: str, css: str = "") -> Content:
     """Do as `read_html` does, for markup that is already decoded."""
     # The parser drops what follows these tags, although browsers show it.
     markup = re.sub(r"</(?:body|html)\s*>", "", markup, flags=re.IGNORECASE)
@@ -67,6 +71,10 @@ def html_content(markup: str) -> Content:
         return Content("")
     title = one_line(root.findtext("head/title") or "")
     is_confluence = bool(root.xpath("//*[@id='main-header']//*[@id='title-text']"))
+    styles = dict(_CLASS_RULE.findall(css + "".join(root.xpath("//style/text()"))))
+    for span in root.iter("span", "a") if styles or css else ():
+        own = "".join(styles.get(name, "") for name in span.get("class", "").split())
+        span.set("style", f"{span.get('style', '')};{own};{span.get('epub:type', '')}")
     _prune(root, is_confluence)
     mains = root.xpath(_MAIN)
     text = paragraphs(_blocks(mains[0])) if len(mains) == 1 else ""
@@ -90,7 +98,11 @@ def _prune(root: Element, is_confluence: bool) -> None:
         if _is_furniture(element) or (is_confluence and element.get("id") == "footer"):
             element.clear(keep_tail=True)
             element.tag = "div" if element.tag in (*_BLOCKS, "nav") else "span"
-        elif len(element):
+        elif element.tag == "sup" or (
+            element.tag in ("span", "font", "a") and _RAISED.search(element.get("style", ""))
+        ):
+            element.text, element.tail = RAISE + (element.text or ""), LOWER + (element.tail or "")
+        if len(element):
             levels.append((element.iterchildren(etree.Element), is_read or element in mains))
         if is_read:
             length += len(one_line(f"{element.text or ''}{element.tail or ''}"))
@@ -182,44 +194,20 @@ def _table(table: Element) -> Iterable[str] | None:
     rows = [cells for row in table.iter("tr") if (cells := list(row.iterchildren("td", "th")))]
     if len(rows) < 2 or max(map(len, rows)) < 2 or (inner is not None and not table.xpath(".//th")):
         return None
-    grid = _grid(rows)
-    blocks = [_flat(caption) for caption in table.iterchildren("caption")]
-    start = next(index for index, cells in enumerate(rows) if len(cells) > 1)
-    blocks += [row[0] for row in grid[:start]]
-    marked = 0
-    while start + marked < len(rows) - 1 and _is_marked(rows[start + marked]):
-        marked += 1
-    if marked:
-        columns = zip(*grid[start : start + marked], strict=True)
-        header = [" ".join(dict.fromkeys(filter(None, column))) for column in columns]
-        return chain(blocks, table_rows([header, *grid[start + marked :]], has_header=True))
-    is_named = len(rows[start]) > 2 and rows[start][0].tag != "th" and is_header(grid[start:])
-    return chain(blocks, table_rows(grid[start:], has_header=is_named))
-
-
-def _is_marked(cells: list[Element]) -> bool:
-    is_in_head = cells[0].getparent().getparent().tag == "thead"
-    return is_in_head or (
-        len(cells) > 1 and all(cell.tag == "th" or not _flat(cell) for cell in cells)
-    )
-
-
-def _grid(rows: list[list[Element]]) -> list[list[str]]:
-    """Place each cell in its columns, repeating one that spans rows or heads several columns."""
-    placed: list[dict[int, str]] = [{} for _ in rows]
+    placed: list[list[Cell]] = [[] for _ in rows]
     for index, cells in enumerate(rows):
-        column, is_head = 0, _is_marked(cells)
+        column, taken = 0, {cell.start: cell.end for cell in placed[index]}
         for cell in cells:
-            while column in placed[index]:
-                column += 1
-            text, width = _flat(cell), _number(cell, "colspan", _MAX_SPAN)
+            while column in taken:
+                column = taken[column]
+            end = column + _number(cell, "colspan", _MAX_SPAN)
+            is_marked = cell.tag == "th" or cell.getparent().getparent().tag == "thead"
+            made = Cell(column, column := end, _flat(cell), is_marked)
             for row in placed[index : index + _number(cell, "rowspan", _MAX_SPAN * 10)]:
-                row.update({column + n: text if is_head or not n else "" for n in range(width)})
-            column += width
-    width = max(max(row) for row in placed) + 1
-    if width * len(placed) > 20_000_000:
-        raise InputError("One of its tables has over 20,000,000 cells. Split the table.")
-    return [[row.get(column, "") for column in range(width)] for row in placed]
+                row.append(made)
+        if column * len(rows) > MAX_CELLS:
+            raise InputError(f"One of its tables has over {MAX_CELLS:,} cells. Split the table.")
+    return chain(map(_flat, table.iterchildren("caption")), shown_rows(placed))
 
 
 def _number(element: Element, attribute: str, limit: int) -> int:

@@ -1,19 +1,23 @@
 """Reads e-mail messages with their attachments."""
 
 import codecs
+import mailbox
 import mimetypes
 import re
 from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
 from email import message_from_bytes, policy
 from email.errors import HeaderParseError
 from email.header import decode_header, make_header
 from email.message import Message
-from pathlib import PurePosixPath
+from email.parser import BytesHeaderParser
+from pathlib import Path, PurePosixPath
 
-from kg_llamaindex.documents.encodings import decode
+from kg_llamaindex.documents.decoding import decode
 from kg_llamaindex.documents.readers.content import Content, heading, one_line, paragraphs
 from kg_llamaindex.documents.readers.html import html_content
 from kg_llamaindex.errors import InputError
+from kg_llamaindex.keys import digest
 
 MAX_ATTACHMENTS = 100
 
@@ -40,7 +44,25 @@ def read_mail(data: bytes, read_attachment: ReadAttachment) -> Content:
     names = (*_HEADERS, "Message-ID")
     headers = {name.lower().replace("-", "_"): _header(message, name) for name in names}
     metadata = {name: value for name, value in headers.items() if value}
-    return Content(text, _header(message, "Subject"), metadata=metadata, unread=(*writer.unread,))
+    title = _header(message, "Subject")
+    return Content(text, title, (), metadata, None, (*writer.unread,), writer.recognised)
+
+
+def messages_in(file: Path) -> Iterator[tuple[str, bytes]]:
+    """Yield each message of a mailbox once, after its Message-ID or else a digest."""
+    with file.open("rb") as stream:
+        if stream.read(100).lstrip()[:5] != b"From ":
+            raise InputError(
+                "It does not start with a 'From ' line, as a mailbox does. Export it again."
+            )
+    seen = set()
+    with closing(mailbox.mbox(file, create=False)) as box:
+        for data in map(box.get_bytes, box.iterkeys()):
+            named = _header(BytesHeaderParser().parsebytes(data), "Message-ID").strip("<>")[:200]
+            key = named if named and named not in seen else digest(data.strip().decode("latin-1"))
+            if key not in seen:
+                seen.add(key)
+                yield key, re.sub(rb"(?m)^>(>*From )", rb"\1", data)
 
 
 class _Writer:
@@ -48,6 +70,7 @@ class _Writer:
         self._read_attachment = read_attachment
         self._attachments = 0
         self.unread: list[str] = []
+        self.recognised: tuple[int, ...] = ()
 
     def message(self, message: Message) -> Iterator[str]:
         yield heading(_header(message, "Subject"))
@@ -80,6 +103,7 @@ class _Writer:
             self.unread.append(f"the attachment {name} was not read: {error}")
         else:
             self.unread += [f"in the attachment {name}, {note}" for note in content.unread]
+            self.recognised = self.recognised or (1,) * bool(content.recognised)
             yield heading(f"Attachment: {name}")
             yield content.text.strip()
 
@@ -105,12 +129,17 @@ def _is_decoration(part: Message) -> bool:
 
 
 def _payload(part: Message) -> bytes:
+    if coding := part.get("Content-Transfer-Encoding"):
+        part.replace_header("Content-Transfer-Encoding", str(coding).strip())
     payload = part.get_payload(decode=True)
     return payload if isinstance(payload, bytes) else b""
 
 
 def _body(part: Message) -> str:
-    text = decode(_payload(part), part.get_content_charset())
+    data = _payload(part)
+    with suppress(LookupError, UnicodeError):
+        data = data.decode(part.get_content_charset("utf-8")).encode()
+    text = decode(data)
     if part.get_content_type() == "text/html":
         return html_content(text).text
     if str(part.get_param("format")).lower() == "flowed":

@@ -1,4 +1,4 @@
-"""Reads Excel and OpenDocument workbooks."""
+"""Reads Excel and OpenDocument workbooks, whose cells calamine gives as values."""
 
 import datetime
 import io
@@ -7,8 +7,9 @@ from collections.abc import Iterator
 
 import python_calamine as calamine
 
-from kg_llamaindex.documents.encodings import decode
+from kg_llamaindex.documents.decoding import decode
 from kg_llamaindex.documents.readers.archive import (
+    ENCRYPTED,
     OLE_SIGNATURE,
     Archive,
     attribute,
@@ -17,14 +18,11 @@ from kg_llamaindex.documents.readers.archive import (
 from kg_llamaindex.documents.readers.content import Content, heading, one_line, paragraphs
 from kg_llamaindex.documents.readers.delimited import read_delimited
 from kg_llamaindex.documents.readers.html import read_html
-from kg_llamaindex.documents.readers.tables import sheet_rows
+from kg_llamaindex.documents.readers.tables import MAX_CELLS, sheet_rows
 from kg_llamaindex.errors import InputError
-
-MAX_CELLS = 20_000_000
 
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c\s[^>]*?\br=["\']([A-Z]{1,3})(\d{1,9})["\'][^>]*(?<!/)>')
 _DAMAGED = "It is damaged or is not a workbook. Save it again as .xlsx."
-_ENCRYPTED = "It is encrypted. Save a copy without the password."
 
 
 def read_sheets(data: bytes) -> Content:
@@ -33,7 +31,7 @@ def read_sheets(data: bytes) -> Content:
     if data.startswith(OLE_SIGNATURE):
         check_not_encrypted(data)
     elif data.startswith(b"PK"):
-        archive = Archive(data, ".xlsx or .ods")
+        archive = Archive(data)
         _check_extent(archive)
         title = archive.title()
     else:
@@ -43,7 +41,7 @@ def read_sheets(data: bytes) -> Content:
         with calamine.CalamineWorkbook.from_filelike(io.BytesIO(data)) as book:
             text = paragraphs(_blocks(book, unread))
     except calamine.PasswordError as error:
-        raise InputError(_ENCRYPTED) from error
+        raise InputError(ENCRYPTED) from error
     except BaseException as error:
         # A panic in the library's Rust code is not an Exception, and has no importable class.
         if isinstance(error, calamine.CalamineError) or type(error).__name__ == "PanicException":
@@ -88,12 +86,7 @@ def _cell(value: object) -> str:
 
 def _check_extent(archive: Archive) -> None:
     """Refuse a sheet with a far-off cell: the library allocates the whole rectangle, or aborts."""
-    names = archive.names()
-    if "meta-inf/manifest.xml" in names and b"encryption-data" in archive.read(
-        "meta-inf/manifest.xml"
-    ):
-        raise InputError(_ENCRYPTED)
-    for name in names:
+    for name in archive.names:
         if name == "content.xml":
             extents = list(_open_document_extents(archive))
         elif name.endswith(".xml") and "sheet" in name:

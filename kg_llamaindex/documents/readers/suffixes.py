@@ -3,45 +3,42 @@
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
+from importlib.util import find_spec
 
 from kg_llamaindex.documents.readers.content import Content, check_length
-from kg_llamaindex.errors import InputError
+from kg_llamaindex.errors import InputError, MissingExtraError
 
 MAX_FILE_BYTES = 500_000_000
 MAX_TEXT_FILE_BYTES = 80_000_000
 MAX_MAIL_DEPTH = 5
 
-JSON_LINES = (".jsonl", ".ndjson")
+JSON = (".jsonl", ".ndjson", ".json")
+MAILBOX = (".mbox",)
+IMAGES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp")
 
-_TEXT = ("text", "read_text")
 _FORMATS = {
-    _TEXT: (".txt", ".text", ".rst"),
-    ("text", "read_markdown"): (".md", ".markdown"),
-    ("html", "read_html"): (".html", ".htm", ".xhtml"),
-    ("delimited", "read_delimited"): (".csv", ".tsv"),
-    ("mail", "read_mail"): (".eml",),
-    ("pdf.reader", "read_pdf"): (".pdf",),
-    ("docx", "read_docx"): (".docx", ".docm"),
-    ("pptx", "read_pptx"): (".pptx", ".pptm", ".ppsx"),
-    ("sheets", "read_sheets"): (".xlsx", ".xlsm", ".xls", ".ods"),
+    "text:read_text": ".txt .text .rst",
+    "text:read_markdown": ".md .markdown",
+    "html:read_html": ".html .htm .xhtml",
+    "xml:read_xml": ".xml",
+    "delimited:read_delimited": ".csv .tsv",
+    "mail:read_mail": ".eml",
+    "outlook:read_outlook": ".msg",
+    "pdf.reader:read_pdf": ".pdf",
+    "pdf.reader:read_image": " ".join(IMAGES),
+    "office:read_office": ".docx .docm .doc .odt .rtf .pptx .pptm .ppsx .ppt .odp",
+    "epub:read_epub": ".epub",
+    "sheets:read_sheets": ".xlsx .xlsm .xls .ods",
 }
-_READERS = {suffix: reader for reader, suffixes in _FORMATS.items() for suffix in suffixes}
-_TO_CONVERT = {
-    ".doc": ("an old Word file", ".docx"),
-    ".ppt": ("an old PowerPoint file", ".pptx"),
-    ".msg": ("an Outlook message", ".eml"),
-    ".rtf": ("a Rich Text file", ".docx"),
-    ".odt": ("an OpenDocument text", ".docx"),
-    ".odp": ("an OpenDocument presentation", ".pptx"),
-}
+_READERS = {suffix: reader for reader, suffixes in _FORMATS.items() for suffix in suffixes.split()}
 
-SUFFIXES = frozenset({*_READERS, *JSON_LINES, *_TO_CONVERT})
-"""The kinds of file that are taken from a folder: to be read, or refused with a remedy."""
+SUFFIXES = frozenset({*_READERS, *JSON, *MAILBOX}) - set(() if find_spec("rapidocr") else IMAGES)
+"""The kinds of file that are taken from a folder."""
 
 
 def check_size(size: int, suffix: str) -> None:
     """Refuse a file that is too big to be read in one piece."""
-    is_text = _READERS.get(suffix.lower(), _TEXT)[0] in ("text", "html", "delimited")
+    is_text = _READERS.get(suffix.lower(), "text").startswith(("text", "html", "xml", "delimited"))
     limit = MAX_TEXT_FILE_BYTES if is_text else MAX_FILE_BYTES
     if size > limit:
         raise InputError(
@@ -52,21 +49,17 @@ def check_size(size: int, suffix: str) -> None:
 
 def read_content(data: bytes, suffix: str, depth: int = 0) -> Content:
     """Return the text of a file, or raise InputError. An unknown suffix is read as plain text."""
-    suffix = suffix.lower()
     if not data:
         raise InputError("It is empty. Remove it, or copy it again.")
-    if suffix in _TO_CONVERT:
-        kind, better = _TO_CONVERT[suffix]
-        raise InputError(f"It is {kind}, which cannot be read. Save it as {better}.")
     check_size(len(data), suffix)
-    module, function = _READERS.get(suffix, _TEXT)
+    module, function = _READERS.get(suffix.lower(), "text:read_text").split(":")
     read: Callable[..., Content] = getattr(import_module(f"{__package__}.{module}"), function)
-    if module == "mail":
+    if module in ("mail", "outlook"):
         read = partial(read, read_attachment=partial(_read_attachment, depth=depth + 1))
     try:
         content = read(data)
-    except InputError:
-        raise
+    except (InputError, MissingExtraError) as error:
+        raise InputError(str(error)) from error
     except RecursionError as error:
         raise InputError("Its parts nest too deeply to be read. Save it again.") from error
     except Exception as error:
@@ -83,6 +76,6 @@ def read_content(data: bytes, suffix: str, depth: int = 0) -> Content:
 def _read_attachment(data: bytes, suffix: str, depth: int) -> Content:
     if depth > MAX_MAIL_DEPTH:
         raise InputError(f"It is attached more than {MAX_MAIL_DEPTH} levels deep. Save it apart.")
-    if suffix.lower() not in SUFFIXES:
+    if suffix.lower() not in _READERS:
         raise InputError("Its format is not supported.")
     return read_content(data, suffix, depth)

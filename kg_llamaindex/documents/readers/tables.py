@@ -9,7 +9,9 @@ from kg_llamaindex.documents.readers.content import check_length
 
 Row = Sequence[str]
 
-_FIGURE = re.compile(r"[-+−(]?[$€£¥]? ?\d[\d.,' /:-]*[%)]? ?[$€£]?")
+MAX_CELLS = 20_000_000
+
+_FIGURE = re.compile(r"[-+−(]?[$€£¥]? ?\(?\d[\d.,' /:-]*[%)]{0,2} ?[$€£]?")
 _PERIOD = re.compile(r"(?:19|20)\d\d(?:[-/]\d\d?){0,2}")
 _UNIT = re.compile(r"[$€£¥%]|\[[^\d\]]{1,10}\]|\([^\d)]{1,6}\)")
 _SAMPLE = 200
@@ -49,15 +51,16 @@ def table_rows(rows: Iterable[Row], *, has_header: bool) -> Iterator[str]:
     if len(body) > 1 and _continues_header(header, body[0]):
         pairs = zip_longest(header, body.pop(0), fillvalue="")
         header = [" ".join(dict.fromkeys(filter(None, pair))) for pair in pairs]
-    for row in chain(body, filled):
-        # Exports that were printed, or joined, repeat their header.
-        if row != top[0]:
-            cells = zip_longest(header, row, fillvalue="")
-            yield "; ".join(
-                f"{name.removesuffix(':')}: {value}" if name else value
-                for name, value in cells
-                if value
-            )
+    # Exports that were printed, or joined, repeat their header.
+    yield from (named_row(header, row) for row in chain(body, filled) if row != top[0])
+
+
+def named_row(header: Row, row: Row) -> str:
+    """Return each value after the name of its column."""
+    cells = zip_longest(header, row, fillvalue="")
+    return "; ".join(
+        f"{n.removesuffix(':')}: {value}" if n else value for n, value in cells if value
+    )
 
 
 def is_header(rows: Sequence[Row]) -> bool:
@@ -81,6 +84,11 @@ def is_header(rows: Sequence[Row]) -> bool:
         for row in rows[1:2]
         for name, value in zip(rows[0], row, strict=False)
     )
+
+
+def is_figure(cell: str) -> bool:
+    """Say whether a cell holds a number, an amount or a date."""
+    return _FIGURE.fullmatch(cell) is not None
 
 
 def _unnamed(row: Row) -> str:

@@ -2,7 +2,7 @@
 
 import re
 
-from kg_llamaindex.documents.encodings import decode
+from kg_llamaindex.documents.decoding import decode
 from kg_llamaindex.documents.readers.content import Content, one_line
 
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)

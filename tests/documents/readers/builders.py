@@ -73,6 +73,10 @@ def docx(body, **parts):
     )
 
 
+def _shapes(xml):
+    return f"<p:cSld><p:spTree>{xml}</p:spTree></p:cSld>"
+
+
 def pptx(*slides, notes=""):
     """The parts are numbered against the order of the slides. The first slide has the notes."""
     names = [f"slides/slide{len(slides) - index}.xml" for index in range(len(slides))]
@@ -85,10 +89,10 @@ def pptx(*slides, notes=""):
             ),
             "ppt/_rels/presentation.xml.rels": relations(*(("slide", name) for name in names)),
             f"ppt/slides/_rels/slide{len(slides)}.xml.rels": relations(("notesSlide", "../n.xml")),
-            "ppt/n.xml": f"<p:notes {NAMESPACES}>{notes}</p:notes>",
+            "ppt/n.xml": f"<p:notes {NAMESPACES}>{_shapes(notes)}</p:notes>",
         }
         | {
-            f"ppt/{name}": f"<p:sld {NAMESPACES}>{xml}</p:sld>"
+            f"ppt/{name}": f"<p:sld {NAMESPACES}>{_shapes(xml)}</p:sld>"
             for name, xml in zip(names, slides, strict=True)
         }
     )

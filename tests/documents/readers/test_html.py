@@ -62,3 +62,44 @@ def test_text_past_the_limit_is_refused_before_the_rest_is_laid_out(monkeypatch)
     with pytest.raises(InputError, match="over the limit"):
         html.html_content("<table>" + "<tr><td>Ada Lund<td>Norvik" * 20_000)
     assert len(seen) < 2000
+
+
+def table(*rows):
+    cells = ("".join(c if c[:1] == "<" else f"<td>{c}" for c in row.split("|")) for row in rows)
+    return read("<table><tr>" + "<tr>".join(cells)).text.split("\n\n")
+
+
+def test_a_filings_figures_get_their_years_signs_and_sections():
+    assert table(
+        "|<td colspan=7>Year to June",
+        "(in millions)|<td colspan=2>2022|||<td colspan=2>2021|",
+        "Sales:|||||||",
+        "Ships|$|160|||$|59|",
+        "Dams|<td colspan=2>77|||<td colspan=2>66|",
+        "Costs:|||||||",
+        "Ships||(21|)|||4.5|%",
+    ) == [
+        "(in millions)",
+        "Sales: Ships; Year to June 2022: $160; Year to June 2021: $59",
+        "Sales: Dams; Year to June 2022: 77; Year to June 2021: 66",
+        "Costs: Ships; Year to June 2022: (21); Year to June 2021: 4.5%",
+    ]
+
+
+def test_the_first_section_does_not_name_the_labels_of_the_others():
+    rows = table("INCOME|2022|2021", "Fees|1|2", "COSTS||", "Rent|3|4")
+    assert rows == ["INCOME", "Fees; 2022: 1; 2021: 2", "COSTS: Rent; 2022: 3; 2021: 4"]
+
+
+@pytest.mark.parametrize(
+    ("markup", "text"),
+    [
+        ("Lund<sup><a>1</a>,2</sup> left in 2019<sup>3</sup>", "Lund[1,2] left in 2019[3]"),
+        ("3 × 10<sup>-4</sup> m<sup>2</sup> of Ca<sup>2+</sup>", "3 × 10⁻⁴ m² of Ca²⁺"),
+        ("the 21<sup>st</sup> Acme<sup>®</sup> day<sup>[4]</sup>", "the 21st Acme® day[4]"),
+        ("<style>.c{vertical-align:super}</style>Lund<span class=c>a</span>", "Lund[a]"),
+        ("<del>Ada</del> <s>Bo</s> <b style='text-decoration:line-through'>Cy</b> Di", "Di"),
+    ],
+)
+def test_raised_and_struck_text(markup, text):
+    assert read(markup).text == text

@@ -1,4 +1,5 @@
 from email.message import EmailMessage
+from pathlib import Path
 
 import pytest
 
@@ -28,14 +29,12 @@ def test_headers_are_decoded_and_one_alternative_is_read():
 def test_attachments_are_read_or_noted():
     mail = message()
     mail.add_attachment(pdf(column("It paid cash.")), "application", "pdf", filename="Deal.PDF")
-    mail.add_attachment(b"\x89PNG", "image", "png", filename="photo.png")
+    mail.add_attachment(b"PK", "application", "zip", filename="all.zip")
     mail.add_attachment(message("Earlier", "Talks began."))
     content = read_content(mail.as_bytes(), ".eml")
     assert "# Attachment: Deal.PDF\n\nIt paid cash.\n\n# Earlier" in content.text
     assert content.text.endswith("Talks began.")
-    assert content.unread == (
-        "the attachment photo.png was not read: Its format is not supported.",
-    )
+    assert content.unread == ("the attachment all.zip was not read: Its format is not supported.",)
 
 
 def test_raw_eight_bit_headers_and_flowed_text_are_read():
@@ -53,3 +52,20 @@ def test_raw_eight_bit_headers_and_flowed_text_are_read():
 def test_an_unreadable_message_is_refused_with_its_cause(data, cause):
     with pytest.raises(InputError, match=cause):
         read_content(data, ".eml")
+
+
+def test_a_short_body_is_read_in_its_declared_encoding():
+    data = "Content-Type: text/plain; charset=iso-8859-2\n\nŁoś".encode("iso-8859-2")
+    assert read_content(data, ".eml").text == "Łoś"
+
+
+def test_an_outlook_message_is_read_like_any_other():
+    content = read_content(Path(__file__).with_name("message.msg").read_bytes(), ".MSG")
+    assert content.text.split("\n\n") == [
+        "# Tromsø",
+        'From: "Ada Lund" <ada@example.org>',
+        "To: Jürgen Müller",
+        "Halden bought Norvik in Tromsø.",
+        "# Attachment: terms.txt",
+        "It paid cash.",
+    ]

@@ -52,7 +52,7 @@ def test_tracked_changes_are_accepted_and_footnotes_follow_their_paragraph():
 
 
 def test_a_text_box_is_read_once():
-    box = f"<w:txbxContent>{paragraph('Boxed.')}</w:txbxContent>"
+    box = f"<w:pict><w:txbxContent>{paragraph('Boxed.')}</w:txbxContent></w:pict>"
     choices = f"<mc:Choice>{box}</mc:Choice><mc:Fallback>{box}</mc:Fallback>"
     body = (
         f"<w:p>{run('Body.')}<w:r><mc:AlternateContent>{choices}</mc:AlternateContent></w:r></w:p>"
@@ -80,8 +80,8 @@ def test_clauses_get_the_numbers_that_word_shows():
 def test_slides_are_pages_in_the_order_shown_with_their_notes():
     first = shape("Acme grew.") + shape("Results", "title") + shape("1", "sldNum")
     content = read_content(pptx(first, "", shape("Thanks."), notes=shape("By 4%.")), ".pptx")
-    assert content.text == "# Results\n\nAcme grew.\n\nBy 4%.\n\nThanks."
-    assert content.pages == (0, 31, 31)
+    assert content.text == "## Results\n\nAcme grew.\n\nBy 4%.\n\nThanks."
+    assert content.pages == (0, 32, 32)
 
 
 def test_each_table_of_a_sheet_has_its_own_header():
@@ -129,10 +129,10 @@ REFUSED = {
     "repeated cells": (ods(ods_row("x", 10_000)), ".ods", "10,000 rows and 10,000"),
     "locked document": (LOCKED, ".docx", "encrypted"),
     "locked workbook": (LOCKED, ".xlsx", "encrypted"),
-    "renamed old file": (LOCKED[:64], ".pptx", "old Office format"),
+    "renamed old file": (LOCKED[:64], ".pptx", "damaged"),
     "broken old workbook": (LOCKED[:64], ".xls", "damaged"),
     "truncated": (docx(paragraph("x"))[:200], ".docx", "damaged"),
-    "another format": (pptx(shape("x")), ".docx", "not a .docx"),
+    "another format": (zipped({"a.txt": "x"}), ".docx", "of another kind"),
     "no text": (docx("<w:p/>"), ".docx", "no text"),
 }
 
@@ -149,3 +149,15 @@ def test_a_zip_bomb_is_refused_before_it_is_unpacked(suffix, monkeypatch):
     monkeypatch.setattr(archive, "MAX_UNPACKED_BYTES", 1_000_000)
     with pytest.raises(InputError, match="unpacks to more than the limit of 1 MB"):
         read_content(zipped({"big.xml": bytes(2_000_000)}), suffix)
+
+
+def test_a_list_counts_on_after_the_instance_that_restarted_it():
+    level = '<w:start w:val="1"/><w:numFmt w:val="decimal"/><w:lvlText w:val="%1."/>'
+    restart = '<w:lvlOverride w:ilvl="0"><w:startOverride w:val="1"/></w:lvlOverride>'
+    numbering = (
+        f'<w:abstractNum w:abstractNumId="0"><w:lvl w:ilvl="0">{level}</w:lvl></w:abstractNum>'
+    )
+    for id_, more in ((1, ""), (2, restart)):
+        numbering += f'<w:num w:numId="{id_}"><w:abstractNumId w:val="0"/>{more}</w:num>'
+    body = "".join(paragraph("x", f'<w:numPr><w:numId w:val="{n}"/></w:numPr>') for n in (2, 1, 1))
+    assert read_content(docx(body, numbering=numbering), ".docx").text == "1. x\n\n2. x\n\n3. x"

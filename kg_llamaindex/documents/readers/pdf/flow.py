@@ -36,7 +36,7 @@ class _Placed:
 def flow(pages: Sequence[list[Line]], turned: Sequence[list[Line]]) -> list[Paragraph]:
     """Return paragraphs in order. Footnotes go ahead of a paragraph that runs onto another page."""
     pitches = _pitches(pages)
-    body_size = _usual_size([line for page in pages for line in page])
+    body_size = _usual_size([line for page in pages for line in page if not line.is_row])
     done: list[Paragraph] = []
     body, note = _Stream(pitches), _Stream(pitches)
     waiting: list[Paragraph] = []
@@ -60,8 +60,9 @@ def flow(pages: Sequence[list[Line]], turned: Sequence[list[Line]]) -> list[Para
     for paragraph in done:
         text = " ".join(line.text for _, line in paragraph.lines)
         paragraph.is_heading = (
-            paragraph.lines[0][1].size > 1.18 * body_size
+            paragraph.lines[0][1].size > 1.18 * body_size > 0
             and len(text) < 150
+            and not paragraph.lines[0][1].is_row
             and not text.endswith((".", ",", ";"))
             and any(map(str.isalpha, text))
         )
@@ -85,6 +86,8 @@ class _Stream:
 
     def _continues(self, last: _Placed, this: _Placed, is_new_page: bool) -> bool:
         above, line = last.line, this.line
+        if above.is_row or line.is_row:
+            return False
         has_ended = _ENDS.search(above.text[-12:]) is not None
         is_open = not has_ended and line.text[0].islower()
         has_jumped = is_new_page or line.y < above.y
@@ -140,13 +143,13 @@ def _without_notes(page: list[Line], body_size: float) -> tuple[list[Line], list
     lines, notes = [], []
     for column in columns:
         cut = len(column)
-        while cut and column[cut - 1].size < 0.92 * body_size:
+        while cut and column[cut - 1].size < 0.92 * body_size and not column[cut - 1].is_row:
             cut -= 1
         # Small print that fills most of a column, with no rule above it, is the text itself.
         is_ruled = cut < len(column) and _RULE.fullmatch(column[cut].text)
         if not is_ruled and cut < len(column) / 2:
             cut = len(column)
-        lines += column[:cut]
+        lines += [line for line in column[:cut] if line.text.strip("_")]
         notes += [line for line in column[cut:] if not _RULE.fullmatch(line.text)]
     return lines, notes
 

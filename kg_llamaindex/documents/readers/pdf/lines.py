@@ -1,4 +1,4 @@
-"""Reads the lines of a PDF page with their places, in reading order."""
+"""Reads the lines of a PDF page with their places."""
 
 import ctypes
 import math
@@ -6,19 +6,22 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import groupby, pairwise
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from statistics import median_high
-from typing import Any
+from typing import Any, NamedTuple
 
 import pypdfium2.raw as pdfium
+
+from kg_llamaindex.documents.readers.content import LOWER, RAISE, one_line
 
 # PDFium marks a hyphen at a line end with one of these, and leaves out the line break.
 _HYPHEN_MARKS = "\x02\ufffe"
 _WORD = re.compile(r"[^\s\x02\ufffe]+[\x02\ufffe]?")
-_NOTE_MARK = re.compile(r"(?<=[.,;:?!”’\")])\d{1,3}$")
-_LABEL = re.compile(r"[•●▪■◦‣]|\(?\w{1,4}[.)]|\d{1,3}(?:\.\d{1,3})+\.?|st|nd|rd|th")
+_MAY_BE_RAISED = re.compile(r"[^\d][\d*†‡]|\d[^\W\d]|\d\d|\d[-−]")
+LABEL = re.compile(r"[•●▪■◦‣]|\(?\w{1,4}[.)]|\d{1,3}(?:\.\d{1,3})+\.?|st|nd|rd|th")
 _MAX_COMPARISONS = 100_000
+_MAX_RULES = 3000
 _LOOSE_ACCENT = re.compile("([¨´ˆ˜ˇ¸])([aeiouyAEIOUYcnszCNSZı])")
 _ACCENTS = dict(zip("¨´ˆ˜ˇ¸", "\u0308\u0301\u0302\u0303\u030c\u0327", strict=True))
 _PLAIN = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
@@ -38,37 +41,83 @@ class Line:
     size: float
     turn: int
     """The direction of writing, in quarter turns."""
+    font: bytes = b""
+    is_row: bool = False
+    """Whether it is a table's row, already written out."""
 
 
-def page_lines(text_page: Any) -> tuple[list[Line], list[Line]]:
-    """Return a page's lines, and apart from them those that run in another direction."""
-    words = list(_words(text_page))
-    if not words:
-        return [], []
-    turn = Counter(word.turn for word in words).most_common(1)[0][0]
-    rows = _with_labels(_rows([word for word in words if word.turn == turn]))
+class Rule(NamedTuple):
+    """The box around a drawn line or shape."""
+
+    left: float
+    top: float
+    right: float
+    foot: float
+
+
+def page_rules(page: Any) -> list[Rule]:
+    """Return a page's straight lines, and the sides of its boxes. A drawing has too many."""
+    rules = []
+    for shape in page.get_objects([pdfium.FPDF_PAGEOBJ_PATH], max_depth=1):
+        left, low, right, high = shape.get_bounds()
+        if min(right - left, high - low) < 3:
+            rules.append(Rule(left, -high, right, -low))
+        elif pdfium.FPDFPath_CountSegments(shape.raw) < 6 and _is_stroked(shape):
+            rules += [Rule(left, -y, right, -y) for y in (low, high)]
+            rules += [Rule(x, -high, x, -low) for x in (left, right)]
+    return rules if len(rules) < _MAX_RULES else []
+
+
+def _is_stroked(shape: Any) -> bool:
+    stroked = ctypes.c_int()
+    return bool(pdfium.FPDFPath_GetDrawMode(shape.raw, ctypes.c_int(), stroked) and stroked.value)
+
+
+def page_rows(words: list[Line], rules: Sequence[Rule]) -> tuple[list[list[Line]], list[Line]]:
+    """Return a page's rows of words, and the lines that run in another direction."""
+    turn = max((counts := Counter(word.turn for word in words)), key=counts.__getitem__, default=0)
+    rows = [_unstruck(row, rules) for row in _rows([word for word in words if word.turn == turn])]
     turned = _rows([word for word in words if word.turn != turn])
-    return [_joined(row) for row in _by_column(rows)], [_joined(row) for row in turned]
+    return _with_labels([row for row in rows if row]), [joined(row) for row in turned]
 
 
-def _words(text_page: Any) -> Iterator[Line]:
+def _unstruck(row: list[Line], rules: Sequence[Rule]) -> list[Line]:
+    """Drop the words that a line of their own length runs through."""
+    y, size = row[len(row) // 2].y, row[len(row) // 2].size
+    for rule in (r for r in rules if y - size / 2 < r.top and r.foot < y - size / 8):
+        struck = [word for word in row if rule.left < (word.left + word.right) / 2 < rule.right]
+        if struck and rule.right - rule.left < struck[-1].right - struck[0].left + size:
+            rest = row[row.index(struck[-1]) + 1 :]
+            rest[:1] = [replace(word, left=struck[0].left) for word in rest[:1]]
+            row = row[: row.index(struck[0])] + rest
+    return row
+
+
+def page_words(text_page: Any) -> Iterator[Line]:
+    """Yield a page's words as they were drawn. A raised or lowered end is a word of its own."""
     handle, count = text_page.raw, text_page.count_chars()
     text = text_page.get_text_range()
     if len(text) != count:
         # Places are asked for by character index, so the two have to agree.
         codes = (pdfium.FPDFText_GetUnicode(handle, index) for index in range(count))
         text = "".join(chr(code) if code <= 0x10FFFF else "\ufffd" for code in codes)
+    box, font = pdfium.FS_RECTF(), ctypes.create_string_buffer(64)
     for match in _WORD.finditer(text):
-        word = match[0]
-        first = _glyph(handle, match.start())
-        last = _glyph(handle, match.end() - 1) if len(word) > 1 else first
-        if last.size < 0.85 * first.size and last.y < first.y - 0.15 * first.size:
-            # "law.1 Although" would hide the end of a sentence.
-            word = _NOTE_MARK.sub(r"[\g<0>]", word)
-        main = last if last.size > first.size else first
-        left, right = min(first.left, last.left), max(first.right, last.right)
-        if word := _plain(word):
-            yield Line(word, left, right, main.y, main.size, main.turn)
+        places = range(*match.span())
+        cuts = [places[0], places[-1] + 1]
+        if _MAY_BE_RAISED.search(match[0]):
+            sizes = [round(_glyph(handle, at)[1]) for at in places]
+            cuts[1:1] = [at for at, (a, b) in enumerate(pairwise(sizes), cuts[0] + 1) if a != b]
+        for start, end in pairwise(cuts):
+            y, size, turn = _glyph(handle, start)
+            edges: list[float] = []
+            for at in (start, end - 1):
+                pdfium.FPDFText_GetLooseCharBox(handle, at, box)
+                edges += (box.bottom, box.top) if turn % 2 else (box.left, box.right)
+            edges = edges if turn < 2 else [-edge for edge in edges]
+            pdfium.FPDFText_GetFontInfo(handle, start, font, 64, None)
+            if word := _plain(text[start:end]):
+                yield Line(word, min(edges), max(edges), y, size, turn, font.value)
 
 
 def _plain(word: str) -> str:
@@ -86,21 +135,14 @@ def _accented(match: re.Match[str]) -> str:
     return match[0] if is_apostrophe else match[2].replace("ı", "i") + _ACCENTS[match[1]]
 
 
-def _glyph(handle: Any, index: int) -> Line:
-    box, matrix = pdfium.FS_RECTF(), pdfium.FS_MATRIX()
-    x, y = ctypes.c_double(), ctypes.c_double()
-    pdfium.FPDFText_GetLooseCharBox(handle, index, box)
+def _glyph(handle: Any, index: int) -> tuple[float, float, int]:
+    """Return a character's baseline, size and direction."""
+    matrix, x, y = pdfium.FS_MATRIX(), ctypes.c_double(), ctypes.c_double()
     pdfium.FPDFText_GetMatrix(handle, index, matrix)
     pdfium.FPDFText_GetCharOrigin(handle, index, x, y)
     size = abs(pdfium.FPDFText_GetFontSize(handle, index)) * math.hypot(matrix.c, matrix.d)
     turn = round(math.atan2(matrix.b, matrix.a) / (math.pi / 2)) % 4
-    left, right, down = (
-        (box.left, box.right, -y.value),
-        (box.bottom, box.top, x.value),
-        (-box.right, -box.left, y.value),
-        (-box.top, -box.bottom, -x.value),
-    )[turn]
-    return Line("", left, right, down, max(size, 1.0), turn)
+    return (-y.value, x.value, y.value, -x.value)[turn], max(size, 1.0), turn
 
 
 def _rows(words: Sequence[Line]) -> list[list[Line]]:
@@ -108,22 +150,22 @@ def _rows(words: Sequence[Line]) -> list[list[Line]]:
     # Raised and lowered words are measured from the last word of full size.
     base: Line | None = None
     for word in words:
-        if base and _is_level(word, base):
+        if base and is_level(word, base):
             rows[-1].append(word)
             base = word if word.size > 0.85 * base.size else base
         else:
-            rows.append([word])
-            base = word
+            rows.append([base := word])
     return rows
 
 
-def _is_level(one: Line, other: Line) -> bool:
-    return one.turn == other.turn and abs(one.y - other.y) < max(one.size, other.size) / 2
+def is_level(one: Line, other: Line, tolerance: float = 0.5) -> bool:
+    """Say whether two pieces share a baseline, to within a share of their size."""
+    return one.turn == other.turn and abs(one.y - other.y) < max(one.size, other.size) * tolerance
 
 
 def _with_labels(rows: list[list[Line]]) -> list[list[Line]]:
     """Put back the clause numbers, bullets and superscripts that were drawn apart from a line."""
-    hosts = [row for row in rows if len(row) > 1 or not _LABEL.fullmatch(row[0].text)]
+    hosts = [row for row in rows if len(row) > 1 or not LABEL.fullmatch(row[0].text)]
     if (len(rows) - len(hosts)) * len(hosts) > _MAX_COMPARISONS:
         return rows
     kept = []
@@ -131,8 +173,8 @@ def _with_labels(rows: list[list[Line]]) -> list[list[Line]]:
         label = row[0]
         beside = [
             host
-            for host in (hosts if len(row) == 1 and _LABEL.fullmatch(label.text) else ())
-            if _is_level(label, host[0])
+            for host in (hosts if len(row) == 1 and LABEL.fullmatch(label.text) else ())
+            if is_level(label, host[0])
             and host[0].left - 5 * label.size < label.right
             and label.left < host[-1].right
         ]
@@ -144,48 +186,32 @@ def _with_labels(rows: list[list[Line]]) -> list[list[Line]]:
     return kept
 
 
-def _joined(words: Sequence[Line]) -> Line:
-    return Line(
-        " ".join(word.text for word in words),
-        min(word.left for word in words),
-        max(word.right for word in words),
-        median_high(word.y for word in words),
-        median_high(word.size for word in words),
-        words[0].turn,
-    )
+def joined(words: Sequence[Line]) -> Line:
+    """Return words as one line, with its raised parts spelled."""
+    y, size = (median_high(getattr(w, key) for w in words for _ in w.text) for key in ("y", "size"))
+    text, was_small = "", False
+    for before, word in pairwise([words[0], *words]):
+        is_small = word.size < 0.87 * size and abs(word.y - y) > 0.1 * size
+        is_close = abs(word.left - before.right) < 0.15 * size
+        text += (
+            ""
+            if is_close
+            and (
+                is_small
+                or was_small
+                or abs(word.size - before.size) > 0.4
+                or before.text[-1] in "(["
+            )
+            else " "
+        )
+        text += RAISE + word.text + LOWER if is_small and word.y < y else word.text
+        was_small = is_small
+    left, right = min(word.left for word in words), max(word.right for word in words)
+    text = one_line(text) + "\xad" * text.endswith("\xad")
+    return Line(text or " ", left, right, y, size, words[0].turn, words[0].font, words[0].is_row)
 
 
-def _by_column(rows: list[list[Line]]) -> list[list[Line]]:
-    """Untangle columns that were drawn across the page. Most files draw them in reading order."""
-    starts = Counter(
-        round(after.left)
-        for row in rows
-        for place, (before, after) in enumerate(pairwise(row), 1)
-        if after.left - before.right > after.size and 3 <= place <= len(row) - 3
-    )
-    gutters = sorted(start - 2 for start, count in starts.items() if count >= 3)
-    for gutter in gutters[:8]:
-        ordered: list[list[Line]] = []
-        is_changed = False
-        for is_clear, group in groupby(rows, lambda row: _is_clear(row, gutter)):  # noqa: B023
-            band = list(group)
-            left = [part for row in band if (part := [w for w in row if w.left < gutter])]
-            right = [part for row in band if (part := [w for w in row if w.left >= gutter])]
-            if is_clear and _is_prose(left) and _is_prose(right):
-                ordered += left + _by_column(right)
-                is_changed = True
-            else:
-                ordered += band
-        if is_changed:
-            return ordered
-    return rows
-
-
-def _is_clear(row: Sequence[Line], gutter: float) -> bool:
-    return not any(word.left < gutter < word.right + word.size / 2 for word in row)
-
-
-def _is_prose(rows: Sequence[Sequence[Line]]) -> bool:
+def is_prose(lines: Sequence[Line]) -> bool:
     """Tell a column of wrapped text from the column of a table, which is read across."""
-    wrapped = sum(len(row) >= 4 and after[0].text[0].islower() for row, after in pairwise(rows))
-    return len(rows) >= 3 and wrapped >= len(rows) / 3
+    wrapped = sum(a.text.count(" ") > 2 and b.text[0].islower() for a, b in pairwise(lines))
+    return len(lines) >= 3 and wrapped >= len(lines) / 3

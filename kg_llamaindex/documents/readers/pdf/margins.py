@@ -64,7 +64,7 @@ def _margin(inwards: Sequence[Line], running: set[Line]) -> Sequence[Line]:
     end = 0
     for index, line in enumerate(inwards[:_DEPTH]):
         is_number = _PAGE_NUMBER.fullmatch(line.text) is not None
-        if not is_number and line not in running:
+        if line.is_row or not (is_number or line in running):
             break
         if index + 1 == len(inwards):
             # What fills a page is its body, however often it repeats.

@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from kg_llamaindex.documents.encodings import decode, decode_stream
+from kg_llamaindex.documents.decoding import decode, decode_stream
 from kg_llamaindex.errors import InputError
 
 CHINESE = "张伟在北京创办了一家公司。\n"
@@ -49,13 +49,11 @@ def test_stray_and_padding_nuls_are_removed():
     assert decode("Müller\0 left.\n".encode() + bytes(500)) == "Müller left.\n"
 
 
-def test_western_bytes_appended_to_utf8_are_read():
-    assert decode("Zoë Müller, ".encode() + "Köln".encode("cp1252")) == "Zoë Müller, Köln"
-
-
-def test_a_stream_chooses_its_encoding_when_ascii_ends():
-    text = "plain\n" * 30_000 + CHINESE
-    assert "".join(decode_stream(io.BytesIO(text.encode("gbk")))) == text
+def test_a_stream_is_utf8_until_it_shows_otherwise():
+    text = "plain\n" * 300_000 + CHINESE
+    assert "".join(decode_stream(io.BytesIO(text.encode()))) == text
+    with pytest.raises(InputError, match="Save it as UTF-8"):
+        list(decode_stream(io.BytesIO(text.encode("gbk"))))
 
 
 @pytest.mark.parametrize(
@@ -64,8 +62,8 @@ def test_a_stream_chooses_its_encoding_when_ascii_ends():
         (random.Random(1).randbytes(3000), "binary data"),
         (bytes(100), "binary data"),
         (b"\x7fELF\x02\x01\x01" + bytes(9) + b"\x03\0>\0\x01\0\0\0\x10k", "binary data"),
-        (b"%PDF-1.7\n", "a PDF"),
-        (b"PK\x03\x04", "ZIP archive"),
+        (b"%PDF-1.7\n", "application/pdf"),
+        (b"PK\x03\x04", "application/zip"),
     ],
     ids=["noise", "zeros", "program", "pdf", "zip"],
 )
