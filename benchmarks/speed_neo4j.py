@@ -1,6 +1,7 @@
 """Writing to a real Neo4j, beside the stock store with native Cypher in place of APOC."""
 
 import secrets
+import statistics
 import sys
 import time
 from contextlib import contextmanager
@@ -22,30 +23,16 @@ NATIVE = {
 }
 
 
-def choose_driver(is_fast):
-    """Two things help either side: the Rust packer, and rows that are not formatted for a log.
+def write_stock(login, chunks, at_a_time):
+    """Only the time inside the store's calls counts, not extraction or embedding.
 
-    Return the class that holds rows.
+    It gets our driver too: the Rust packer, and rows that are not formatted for a log.
     """
-    if not is_fast:
-        assert "neo4j" not in sys.modules
-        sys.modules["neo4j._rust"] = sys.modules["neo4j._codec.packstream._rust"] = None
-    from neo4j._codec.packstream import RUST_AVAILABLE
-
-    from kg_llamaindex.storage.neo4j import writes
-
-    assert is_fast == RUST_AVAILABLE
-    if not is_fast:
-        writes._Rows = list
-    return writes._Rows
-
-
-def write_stock(login, chunks, at_a_time, is_fast):
-    """Only the time inside the store's calls counts, not extraction or embedding."""
-    rows = choose_driver(is_fast)
     from llama_index.core.schema import TextNode
     from llama_index.graph_stores.neo4j import Neo4jPropertyGraphStore
     from speed_sqlite import stock_index
+
+    from kg_llamaindex.storage.neo4j.writes import _Rows
 
     spent = []
 
@@ -70,7 +57,7 @@ def write_stock(login, chunks, at_a_time, is_fast):
             for apoc, native in NATIVE.items():
                 query = query.replace(apoc, native)
             if "data" in (param_map or ()):
-                param_map = param_map | {"data": rows(param_map["data"])}
+                param_map = param_map | {"data": _Rows(param_map["data"])}
             return super().structured_query(query, param_map)
 
     store = Store(**login)
@@ -81,23 +68,40 @@ def write_stock(login, chunks, at_a_time, is_fast):
     return {"seconds": sum(spent), "links": links_in(store.client)}
 
 
-def write_ours(login, chunks, at_a_time, is_fast):
-    """The whole import counts: locating quotes, rules, resolution, embedding and writing."""
-    choose_driver(is_fast)
+def ours(login):
     from kg_llamaindex import EvidenceGraphIndex, Neo4jStore
 
-    store = Neo4jStore(**login)
-    index = EvidenceGraphIndex.from_existing(
-        store, embed_model=InstantEmbedding(), chunk_size=corpus.CHUNK_SIZE
+    return EvidenceGraphIndex.from_existing(
+        Neo4jStore(**login) if isinstance(login, dict) else login,
+        embed_model=InstantEmbedding(),
+        chunk_size=corpus.CHUNK_SIZE,
     )
+
+
+def write_ours(login, chunks, at_a_time):
+    """The whole import counts: locating quotes, rules, resolution, embedding and writing."""
+    index = ours(login)
     # Stock makes its indexes before the clock starts too.
-    store._backend.write(lambda _: None, 384)
+    index.graph.backend.write(lambda _: None, 384)
     records = [record_of(document) for document in corpus.documents(chunks)]
-    size = at_a_time // corpus.CHUNKS_OF_A_DOCUMENT
+    size, trips, sent = at_a_time // corpus.CHUNKS_OF_A_DOCUMENT, [], count_round_trips()
     started = time.perf_counter()
     for first in range(0, len(records), size):
+        sent.clear()
         assert index.import_records(records[first : first + size]).ok
-    return {"seconds": time.perf_counter() - started, "links": links_in(store.client)}
+        trips.append(len(sent))
+    seconds = time.perf_counter() - started
+    links = links_in(index.property_graph_store.client)
+    return {"seconds": seconds, "links": links, "trips": statistics.median(trips)}
+
+
+def count_round_trips():
+    """Return a list that gains an item whenever the driver sends something to the server."""
+    from neo4j._sync.io._bolt_socket import BoltSocket
+
+    sent, send = [], BoltSocket.sendall
+    BoltSocket.sendall = lambda self, data: sent.append(None) or send(self, data)
+    return sent
 
 
 def record_of(document):
@@ -120,11 +124,11 @@ def links_in(driver):
 
 
 @contextmanager
-def server(folder):
+def server(folder, heap="2g"):
     """A server of our own, as each run empties its database."""
     from scripts.neo4j_server import Server, free_port
 
-    running, password = Server(Path(folder, "neo4j"), free_port()), secrets.token_hex(8)
+    running, password = Server(Path(folder, "neo4j"), free_port(), heap=heap), secrets.token_hex(8)
     running.start()
     try:
         running.set_first_password(password)
@@ -152,18 +156,18 @@ def beside_stock(folder, chunks=1000):
     with server(folder) as login:
         for write in (write_stock, write_ours):  # The JVM has to warm up on both.
             for at_a_time in (chunks, 5):
-                in_new_process(write, emptied(login), chunks, at_a_time, True)
-        for how, at_a_time in (("in bulk", chunks), ("five at a time", 5)):
-            for driver, is_fast in (("plain", False), ("tuned", True)):
-                stock, own = (
-                    in_new_process(write, emptied(login), chunks, at_a_time, is_fast)
-                    for write in (write_stock, write_ours)
-                )
-                yield (
-                    f"Neo4j, {chunks:,} chunks {how}, {driver} driver",
-                    *(
-                        f"{r['seconds']:.1f} s, {r['links'] / links:.0%} of links"
-                        for r in (stock, own)
-                    ),
-                    f"{stock['seconds'] / own['seconds']:.1f} times as fast",
-                )
+                in_new_process(write, emptied(login), chunks, at_a_time)
+        for how, at_a_time in (("in bulk", chunks), ("a document at a time", 5)):
+            stock, own = (
+                in_new_process(write, emptied(login), chunks, at_a_time)
+                for write in (write_stock, write_ours)
+            )
+            cells = [
+                f"{r['seconds']:.1f} s, {r['links'] / links:.0%} of links" for r in (stock, own)
+            ]
+            yield (
+                f"Neo4j, {chunks:,} chunks {how}",
+                cells[0],
+                f"{cells[1]}, {own['trips']:.0f} round trips",
+                f"{stock['seconds'] / own['seconds']:.2f} times as fast",
+            )

@@ -54,18 +54,18 @@ class Handler(BaseHTTPRequestHandler):
         self.wfile.write(head.encode() + data)
 
 
-def build(folder, url, chunks, schema="general"):
+def build(folder, url, chunks, schema="general", workers=AT_ONCE):
     from kg_llamaindex import EvidenceGraphIndex
     from kg_llamaindex.providers.transport import Transport
 
     os.environ["OPENAI_API_KEY"] = "none"
     index = EvidenceGraphIndex.from_existing(
-        Path(folder, f"{schema}.db"),
+        Path(folder, f"{schema}-{workers}.db"),
         schema=schema,
         llm=Transport(f"compatible:slow@{url}").llm,
         embed_model=InstantEmbedding(),
         chunk_size=corpus.CHUNK_SIZE,
-        num_workers=AT_ONCE,
+        num_workers=workers,
     )
     documents = list(corpus.documents(chunks, UNEVEN))
     started = time.perf_counter()
@@ -85,15 +85,14 @@ def extract_stock(url, chunks):
 
 
 def slow_server(folder, chunks=2000):
-    with Server(DELAY) as server:
-        seconds = in_new_process(build, folder, server.url, chunks)["seconds"]
     ideal = math.ceil(chunks / AT_ONCE) * DELAY
-    yield (
-        f"{chunks:,} chunks from a server that takes {DELAY} s, {AT_ONCE} at a time",
-        f"ideal {ideal:.1f} s",
-        f"{seconds:.1f} s",
-        f"{seconds / ideal - 1:.0%} over",
-    )
+    for work, workers in (
+        (f"{chunks:,} chunks from a server that takes {DELAY} s, {AT_ONCE} at a time", AT_ONCE),
+        ("The same, with no number of workers given", None),
+    ):
+        with Server(DELAY) as server:
+            taken = in_new_process(build, folder, server.url, chunks, "general", workers)["seconds"]
+        yield work, f"Ideal {ideal:.1f} s", f"{taken:.1f} s", f"{taken / ideal - 1:.0%} over"
 
 
 def tokens(folder, chunks=100):

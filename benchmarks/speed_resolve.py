@@ -43,6 +43,18 @@ def resolve(store):
     return {"seconds": time.perf_counter() - started, "merged": len(found.merged)}
 
 
+def add_one(store):
+    """Ten more names, of which one has a misspelt twin among the stored ones."""
+    from kg_llamaindex import EvidenceGraphIndex
+
+    names = invented_names(100_000)
+    twin = next(name for name, kind in names[50_000:] if kind == "PERSON" and len(name) > 15)
+    names = [*names[-9:], (twin + twin[-1], "PERSON")]
+    entities = [{"name": name, "type": kind} for name, kind in names]
+    record = {"id": "new", "text": ". ".join(name for name, _ in names), "entities": entities}
+    assert EvidenceGraphIndex.from_existing(store).import_records([record | {"relations": []}]).ok
+
+
 def at_scale(folder, most=100_000):
     runs = []
     for count in (most // 10, most):
@@ -55,4 +67,12 @@ def at_scale(folder, most=100_000):
         "",
         f"{large['seconds']:.0f} s, {large['megabytes']:,.0f} MB",
         f"{large['seconds'] / small['seconds']:.1f} times a tenth's {small['seconds']:.1f} s",
+    )
+    in_new_process(add_one, store)
+    again = in_new_process(resolve, store)
+    yield (
+        f"Resolve again after one more document, with {again['merged']:,} merged",
+        "",
+        f"{again['seconds']:.1f} s, {again['megabytes']:,.0f} MB",
+        f"{again['seconds'] / large['seconds']:.2f} of the first run",
     )

@@ -63,6 +63,7 @@ class Server:
     port: int
     version: str = DEFAULT_VERSION
     is_short_lived: bool = False
+    heap: str = "2g"
     process: "subprocess.Popen[bytes] | None" = None
 
     @property
@@ -70,19 +71,27 @@ class Server:
         """Its Bolt address."""
         return f"bolt://127.0.0.1:{self.port}"
 
-    def start(self) -> None:
-        """Start it, and wait until it listens."""
+    def start(self, *settings: str) -> None:
+        """Start it with any further settings, and wait until it listens."""
         is_calendar = not self.version.startswith("5.")
         java, libraries = _java(21 if is_calendar else 17), _libraries(self.version)
         (self.home / "conf").mkdir(parents=True, exist_ok=True)
         more = "server.fleet_discovery.enabled=false\n" if is_calendar else ""
+        more += "\n".join(settings)
         (self.home / "conf" / "neo4j.conf").write_text(_SETTINGS.format(port=self.port) + more)
         if self._listens():
             raise RuntimeError(f"Port {self.port} is taken. Stop what uses it, or choose another.")
         main = "Neo4jCommunity" if is_calendar else "CommunityEntryPoint"
         # The optimising compiler and a parallel collector cost more than a short run gets back.
         frugal = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"] if self.is_short_lived else []
-        command = [java, "-Xmx2g", *frugal, "-cp", f"{libraries}/*", f"org.neo4j.server.{main}"]
+        command = [
+            java,
+            f"-Xmx{self.heap}",
+            *frugal,
+            "-cp",
+            f"{libraries}/*",
+            f"org.neo4j.server.{main}",
+        ]
         command += [f"--home-dir={self.home}", f"--config-dir={self.home / 'conf'}"]
         with (self.home / "output.log").open("ab") as log:
             self.process = subprocess.Popen(command, stdout=log, stderr=log, start_new_session=True)

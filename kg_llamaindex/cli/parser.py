@@ -151,6 +151,7 @@ def _maintaining(add: AddCommand) -> None:
 def _resolving(add: AddCommand) -> None:
     resolve = add("resolve", "resolving:resolve", "Merge duplicate entities across documents.")
     resolve.add_argument("--dry-run", action="store_true", help="only show the merges")
+    resolve.add_argument("--all", action="store_true", help="compare the unchanged names again too")
     _llm(resolve, "none, and doubtful pairs are only listed")
     for name, summary in (
         ("merge", "Make two entities one."),
@@ -362,7 +363,10 @@ def _budget(command: Parser) -> None:
 
 def _workers(command: Parser) -> None:
     command.add_argument(
-        "--workers", type=positive, metavar="N", help="requests at once; default: 4"
+        "--workers",
+        type=positive,
+        metavar="N",
+        help="most requests at once; default: as many as stay quick",
     )
 
 

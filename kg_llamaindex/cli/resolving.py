@@ -18,7 +18,7 @@ _DOUBTS_SHOWN = 50
 def resolve(options: Namespace) -> int:
     """Merge duplicates, and list them with the doubtful pairs."""
     with open_index(options) as index:
-        found = index.resolve(llm=options.llm, dry_run=options.dry_run)
+        found = index.resolve(llm=options.llm, dry_run=options.dry_run, all_names=options.all)
     if options.json:
         terminal.emit(asdict(found) | {"dry_run": options.dry_run})
     else:

@@ -46,7 +46,15 @@ def merging(reader: Reader, name: str, other: str) -> Edits:
 
 def unmerging(reader: Reader, name: str, other: str | None) -> Edits:
     """Undo the merge that joins two names, or all the merges of one entity."""
-    desk = Desk(reader)
+    # The ids that a merge lists may since have come to mean several entities, or none.
+    listed = [d for _, d in records.DECISIONS.scan(reader, "merge/") if d.names == (name, other)]
+    cut = listed if len(listed) == 1 else _merges_of(Desk(reader), name, other)
+    undone = [Decision("unmerged", decision.refs, decision.names) for decision in cut]
+    undone += [earlier for decision in cut for earlier in decision.overrides]
+    return dict.fromkeys(decision.key for decision in cut) | {d.key: d for d in undone}
+
+
+def _merges_of(desk: "Desk", name: str, other: str | None) -> list[Decision]:
     entity = desk.entity(name)
     if other is None:
         cut = [d for ref in desk.refs(entity) for d in desk.merges_from(ref)]
@@ -59,9 +67,7 @@ def unmerging(reader: Reader, name: str, other: str | None) -> Edits:
             f"No merge decision made {entity.id}: its names are one by their spelling, or by what "
             "documents say. To part two of them, use 'kg never-merge' (never_merge)."
         )
-    undone = [Decision("unmerged", decision.refs, decision.names) for decision in cut]
-    undone += [earlier for decision in cut for earlier in decision.overrides]
-    return dict.fromkeys(decision.key for decision in cut) | {d.key: d for d in undone}
+    return cut
 
 
 def parting(reader: Reader, name: str, other: str) -> Edits:
@@ -119,7 +125,8 @@ def read_decisions(placed: Iterable[tuple[str, Any]]) -> list[Decision]:
         try:
             decision = msgspec.convert(row, Decision)
             records.encode(decision)
-            if any(ref.count("\t") != 1 for ref in decision.refs) or len(set(decision.refs)) < 2:
+            is_loop = len(set(decision.refs)) < 2 and not decision.type
+            if is_loop or any(ref.count("\t") != 1 for ref in decision.refs):
                 raise ValueError("its refs are not two of ours")
             if (decision.kind in ("accept", "reject", "add")) != bool(decision.type):
                 raise ValueError("only a decision about a fact has a type, and it needs one")

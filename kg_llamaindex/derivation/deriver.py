@@ -24,6 +24,7 @@ from kg_llamaindex.derivation.edge_sums import list_questions, sum_denials, sum_
 from kg_llamaindex.derivation.embeddings import Vectors, check_size
 from kg_llamaindex.derivation.entity_sums import sum_entities
 from kg_llamaindex.derivation.events import Events
+from kg_llamaindex.derivation.foresight import name_keys
 from kg_llamaindex.derivation.judging_facts import added_id, added_source
 from kg_llamaindex.derivation.placing import Wishes, entity_key, placed
 from kg_llamaindex.derivation.projection import Projection, given_events, project
@@ -38,7 +39,7 @@ from kg_llamaindex.storage.decisions import Decision
 from kg_llamaindex.storage.elements import Entity, document_key, document_of
 from kg_llamaindex.storage.lookup import fact_decisions
 from kg_llamaindex.storage.records import Ledger
-from kg_llamaindex.storage.refs import Ref, scope_of, split
+from kg_llamaindex.storage.refs import scope_of, split
 from kg_llamaindex.vectors import Vector
 
 _BATCH = 200
@@ -190,7 +191,7 @@ class Deriver:
         old = records.LEDGERS.get(writer, documents.keys())
         assessments = {key: assessment for key, assessment in documents.items() if assessment}
         registry, schema = registry_of(writer), self.settings.schema
-        registry.load(_name_keys(old.values(), assessments.values()))
+        registry.load(name_keys(old.values(), assessments.values()))
         for ledger in old.values():
             registry.count(ledger.refs, ledger.links, -1)
         assessments = {
@@ -292,20 +293,6 @@ class Deriver:
         tally(self._totals, "entities", len(changes.new_entities) - len(changes.deleted_entities))
         tally(self._totals, "edges", len(changes.new_edges) - len(changes.deleted_edges))
         records.TOTALS.put(changes, "", self._totals)
-
-
-def _name_keys(old: Iterable[Ledger], new: Iterable[Assessment]) -> set[str]:
-    refs: set[Ref] = set()
-    forms: set[str] = set()
-    for ledger in old:
-        refs.update(ledger.refs, *ledger.links)
-        forms.update(*(share.forms for share in ledger.shares.values()))
-    for assessment in new:
-        refs.update(assessment.naming.joined, *assessment.naming.links)
-        for (name, _), named in assessment.naming.named.items():
-            refs.add(named.ref)
-            forms.update((name, *named.aliases))
-    return {split(ref)[0] for ref in refs} | set(map(lookup_key, forms))
 
 
 def _index_names(registry: Registry, pairs: Iterable[tuple[Entity | None, Entity | None]]) -> None:

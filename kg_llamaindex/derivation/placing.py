@@ -140,3 +140,11 @@ def _as_wished(claim: Candidate, wish: Decision) -> Candidate:
         claim = replace(claim, type=wish.becomes, notes=(*claim.notes, f"claimed as {claim.type}"))
     how = "Added" if wish.kind == "add" else "Accepted"
     return replace(claim, flags=(), confirmed=f"{how} by the user. {wish.reason}".strip())
+
+
+def given_edges(
+    assessment: Assessment, roots: Mapping[Ref, Ref], schema: GraphSchema
+) -> Iterator[EdgeId]:
+    """Yield the edges that a document's claims give where the user has no wishes."""
+    places = placed(assessment, roots, schema, Wishes((), Registry(lambda _: {}), schema))
+    return (place.outcome for place in places if isinstance(place.outcome, EdgeId))

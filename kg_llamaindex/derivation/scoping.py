@@ -40,7 +40,7 @@ class Scope:
         self._stamp: object = None
         self._held: dict[str, int] = {}
 
-    def read(self, work: Callable[[Reader], T]) -> T:
+    def read(self, work: Callable[[Reader], T], *, may_grow: bool = False) -> T:
         with self._lock:
             if (stamp := self.whole.peek(records.stamp_of)) != self._stamp:
                 self._held = self.whole.read(

@@ -105,7 +105,7 @@ class StockMethod:
 
     def __init__(self, stock: Stock, chat: Chat) -> None:
         self._stock, self._transport = stock, chat.transport
-        self._retrier = Retrier(chat.workers, chat.transport.name)
+        self._retrier = Retrier(1 if chat.is_local else chat.concurrency, chat.transport.name)
         self._llm = chat.transport.vendor.prepared(chat.transport.for_llamaindex())
         self._extractor = stock.extractor(self._llm)
         shape = self._extractor.kg_schema_cls.model_json_schema()

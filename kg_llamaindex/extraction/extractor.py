@@ -51,8 +51,8 @@ class Extractor:
     ) -> None:
         self.schema, self.chat = schema, chat
         self.limit = schema.max_relations_per_chunk if limit is None else limit
-        if chat.concurrency < 1 or self.limit < 1:
-            raise InputError("num_workers and max_triplets_per_chunk must be at least 1.")
+        if self.limit < 1:
+            raise InputError("max_triplets_per_chunk must be at least 1.")
         known = None if known_entities is None else [_known(item) for item in known_entities]
         self._strategy = _choose(strategy, schema, self.limit, known, chat.is_local, frame)
         self.strategy = self._strategy.name

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from kg_llamaindex.claims import Rejection, Source
 from kg_llamaindex.derivation.assessment import Assessment, policy_of
 from kg_llamaindex.derivation.embeddings import Vectors
+from kg_llamaindex.derivation.foresight import likely_reads
 from kg_llamaindex.derivation.replacement import Replacement
 from kg_llamaindex.graph import StoredGraph
 from kg_llamaindex.ingestion.stages import Stages
@@ -20,6 +21,7 @@ from kg_llamaindex.storage.refs import split
 from kg_llamaindex.vectors import Vector
 
 _REMEMBERED_NAMES = 20_000
+_FEW_CHUNKS = 40
 
 
 class Prepared(NamedTuple):
@@ -65,6 +67,8 @@ class BatchWriter:
             document_key(r.source.id): r for r in self._stages.judge(sources, self._policy)
         }
         heirs = {part: document_key(id_) for id_, own in parts.items() for part in own}
+        if sum(len(source.chunks) for source in sources) <= _FEW_CHUNKS:
+            self._graph.backend.preload(lambda: likely_reads(assessments, self._policy.schema))
         if not self._embedder:
             return Prepared(assessments, Vectors(), threading.Event(), heirs)
         texts, names = self._graph.backend.peek(lambda reader: _unembedded(reader, assessments))

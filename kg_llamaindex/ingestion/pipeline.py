@@ -58,6 +58,7 @@ class Pipeline:
         self._planner, self._work, self._writer = planner, work, writer
         self._progress, self._meter, self._cache = progress, meter, cache
         self._chunks: Queue[tuple[_Job, int] | None] = Queue(4 * work.workers)
+        self._extractors: list[threading.Thread] = []
         self._extracted: Queue[_Job | None] = Queue(BATCH_CHUNKS)
         self._prepared: Queue[tuple[list[_Job], Prepared] | None] = Queue(1)
         self._latest: dict[str, int] = {}
@@ -70,7 +71,7 @@ class Pipeline:
     def run(self, items: Iterable[Source | Failure]) -> None:
         """Ingest the documents. If the run has to stop, those that are finished are written."""
         stages: list[tuple[Queue[Any], list[threading.Thread]]] = [
-            (self._chunks, [self._start(self._extract) for _ in range(self._work.workers)]),
+            (self._chunks, self._extractors),
             (self._extracted, [self._start(self._prepare)]),
             (self._prepared, [self._start(self._write)]),
         ]
@@ -134,6 +135,14 @@ class Pipeline:
                 self._extracted.put(job)
             for position in planned.todo:
                 self._chunks.put((job, position))
+                self._add_extractors()
+
+    def _add_extractors(self) -> None:
+        """Start a thread for each waiting chunk that the model has room for."""
+        room = self._work.workers - len(self._extractors)
+        self._extractors += [
+            self._start(self._extract) for _ in range(min(room, self._chunks.qsize()))
+        ]
 
     def _extract(self) -> None:
         for job, position in _until_end(self._chunks):

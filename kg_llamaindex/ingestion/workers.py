@@ -68,11 +68,13 @@ class ChunkWork:
 
     @property
     def workers(self) -> int:
-        """How many chunks to work on at once."""
+        """How many chunks to work on at once, for now."""
         if not self.extractor:
             return 4
         chat = self.extractor.chat
-        return chat.concurrency if self.stages.is_remote else chat.workers
+        # A few more than the limit have their prompts ready.
+        ready = chat.at_once + chat.at_once // 4
+        return min(ready, chat.most if self.stages.is_remote else chat.workers)
 
     def needs_scores(self, source: Source, chunk: Chunk) -> bool:
         """Tell whether the verify rule still needs a model for this chunk."""

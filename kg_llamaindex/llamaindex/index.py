@@ -98,7 +98,7 @@ class EvidenceGraphIndex(PropertyGraphIndex):
         known_entities: Sequence[Mapping[str, Any]] | None = None,
         context: str | None = None,
         chunk_size: int | None = None,
-        num_workers: int = 4,
+        num_workers: int | None = None,
         ray: bool | str = False,
         fallback_llm: LLM | str | None = None,
         effort: Effort | None = None,
@@ -448,10 +448,15 @@ class EvidenceGraphIndex(PropertyGraphIndex):
             setup.schema, setup.rules, self._store.graph.rules = loaded, rules, self.graph.rules
         return change
 
-    def resolve(self, *, llm: LLM | str | None = None, dry_run: bool = False) -> Resolution:
-        """Merge duplicates across documents, and list doubtful pairs. An `llm` settles those."""
+    def resolve(
+        self, *, llm: LLM | str | None = None, dry_run: bool = False, all_names: bool = False
+    ) -> Resolution:
+        """Merge duplicates across documents, and list doubtful pairs. An `llm` settles those.
+
+        In a large graph, only names that changed since the last run are compared, or `all_names`.
+        """
         judge = None if llm is None else self._models.chat(llm)
-        return runs.resolve(self.graph, judge, self._models.meter(), dry_run)
+        return runs.resolve(self.graph, judge, self._models.meter(), dry_run, all_names)
 
     def verify(
         self,
@@ -615,7 +620,7 @@ class EvidenceGraphIndex(PropertyGraphIndex):
         if meter is None:
             meter = self._models.meter()
             meter.stopping = cancelled.get() or meter.stopping
-        with self._callback_manager.as_trace("insert"):
+        with self._callback_manager.as_trace("insert"), self._backend.writing():
             Build(self.graph, self._setup, sources, meter, options).run(progress)
         log_trouble(progress.report)
         return progress.report

@@ -31,7 +31,7 @@ class OpenOptions(TypedDict, total=False):
     known_entities: Sequence[Mapping[str, Any]] | None
     context: str | None
     chunk_size: int | None
-    num_workers: int
+    num_workers: int | None
     ray: bool | str
     fallback_llm: LLM | str | None
     effort: Effort | None

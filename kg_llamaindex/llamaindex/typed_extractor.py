@@ -65,7 +65,7 @@ class TypedPathExtractor(SchemaLLMPathExtractor):
         strategy: StrategyName = "auto",
         known_entities: Sequence[Mapping[str, Any]] | None = None,
         max_triplets_per_chunk: int | None = None,
-        num_workers: int = 4,
+        num_workers: int | None = None,
         fallback_llm: "Model | None" = None,
         effort: Effort | None = None,
         request_timeout: float | None = None,

@@ -10,9 +10,10 @@ from weakref import WeakValueDictionary
 import msgspec
 from llama_index.core.callbacks import CallbackManager
 
-from kg_llamaindex.errors import ReplyError
+from kg_llamaindex.errors import InputError, ReplyError
 from kg_llamaindex.providers.cache import ReplyCache, held
 from kg_llamaindex.providers.faults import OutageError, TooLongError
+from kg_llamaindex.providers.pacing import MOST
 from kg_llamaindex.providers.requests import Ask, Reply, Request
 from kg_llamaindex.providers.retry import Retrier
 from kg_llamaindex.providers.specs import DEFAULT_TUNING, Model, Tuning, runs_locally
@@ -40,20 +41,28 @@ class Chat:
         llm: Model,
         tuning: Tuning = DEFAULT_TUNING,
         *,
-        concurrency: int = 4,
+        concurrency: int | None = None,
         fallback: "Model | None" = None,
         budget: Meter | None = None,
     ) -> None:
+        if concurrency is not None and concurrency < 1:
+            raise InputError("num_workers must be at least 1.")
         self.budget = budget
         self.transports = [Transport(model, tuning) for model in (llm, fallback) if model]
         self._models = [(each, Retrier(concurrency, each.name)) for each in self.transports]
         self.transport, self.concurrency = self.transports[0], concurrency
+        self.most = concurrency or MOST
         self.is_local = runs_locally(self.transport.llm)
         # The local model serves one request at a time, and turns would evict its prompt cache.
-        self.workers = 1 if self.is_local else concurrency
+        self.workers = 1 if self.is_local else self.most
         self._turns: WeakValueDictionary[str, threading.Semaphore] = WeakValueDictionary()
         self._lock = threading.Lock()
         self.report_to(None)
+
+    @property
+    def at_once(self) -> int:
+        """How many requests may be under way at present."""
+        return self._models[0][1].pace.limit
 
     def report_to(self, callbacks: CallbackManager | None) -> None:
         """Let these handlers, or those in LlamaIndex's `Settings`, see the calls."""
@@ -149,7 +158,7 @@ class Chat:
                 meter.record(transport.price, reply.input_tokens, reply.output_tokens)
                 return reply, read(_answer_in(reply, request))
 
-            reply, result = retrier.run(attempt, meter)
+            reply, result = retrier.run(attempt, meter, lambda got: got[0].output_tokens)
             cache.put(keys[0], document, msgspec.json.encode(reply).decode())
             return reply, result
 

@@ -23,7 +23,7 @@ class Models:
     llm: "Model | None" = None
     fallback_llm: "Model | None" = None
     tuning: Tuning = DEFAULT_TUNING
-    workers: int = 4
+    workers: int | None = None
     callbacks: CallbackManager | None = None
     budget: Meter = field(default_factory=Meter)
 

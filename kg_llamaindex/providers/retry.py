@@ -15,6 +15,7 @@ from kg_llamaindex.providers.faults import (
     TransientError,
     UnreachableError,
 )
+from kg_llamaindex.providers.pacing import Pace
 from kg_llamaindex.providers.usage import Meter
 
 T = TypeVar("T")
@@ -42,23 +43,31 @@ _SILENT_OUTAGE = 4
 
 
 class Retrier:
-    """Runs calls to one model. Its limit halves on a 429 and creeps back as calls succeed."""
+    """Runs calls to one model. Without a `concurrency`, it finds how many at once."""
 
-    def __init__(self, concurrency: int, model: str = "the model") -> None:
+    def __init__(self, concurrency: int | None, model: str = "the model") -> None:
         self._model = model
-        self._ceiling = self._limit = float(concurrency)
+        self.pace = Pace(concurrency)
         self._running = self._exhausted = self._silences = 0
-        self._lowered_at = self._heard_at = 0.0
+        self._heard_at = 0.0
         self._is_watched = False
         self._changed = threading.Condition()
 
-    def run(self, call: Callable[[], T], meter: Meter) -> T:
-        """Return the result of `call`, trying again while there is reason to."""
+    def run(
+        self, call: Callable[[], T], meter: Meter, tokens: Callable[[T], int] = lambda _: 0
+    ) -> T:
+        """Return the result of `call`, trying again while there is reason to.
+
+        `tokens` gives the length of its reply.
+        """
         faults = unusable = unreachable = silences = 0
         while True:
             try:
-                with self._slot(meter):
-                    return call()
+                with self._slot(meter) as started:
+                    result = call()
+                    with self._changed:
+                        self.pace.answered(started, tokens(result))
+                    return result
             except FinalReplyError:
                 raise
             except TransientError as error:
@@ -88,35 +97,40 @@ class Retrier:
                     raise
 
     @contextmanager
-    def _slot(self, meter: Meter) -> Iterator[None]:
+    def _slot(self, meter: Meter) -> Iterator[float]:
         with self._changed:
-            self._changed.wait_for(lambda: self._running < int(self._limit))
+            self._changed.wait_for(lambda: self._running < self._limit(meter))
             if not self._running:
                 self._heard_at = time.monotonic()
             self._running += 1
+            self.pace.started(self._running)
             if not self._is_watched:
                 self._is_watched = True
                 threading.Thread(target=self._watch, args=[meter], daemon=True).start()
         started = time.monotonic()
         try:
             meter.admit()
-            yield
+            yield started
         except TransientError as error:
-            # Requests that were already under way report the same congestion: count it once.
             with self._changed:
                 self._silences += isinstance(error, SilenceError)
-                if error.throttled and started > self._lowered_at:
-                    self._limit, self._lowered_at = max(1.0, self._limit / 2), time.monotonic()
+                if error.throttled or (isinstance(error, SilenceError) and not self.pace.is_given):
+                    self.pace.throttled(started)
             raise
         else:
             with self._changed:
                 self._exhausted = self._silences = 0
                 self._heard_at = time.monotonic()
-                self._limit = min(self._ceiling, self._limit + 1 / self._limit)
         finally:
             with self._changed:
                 self._running -= 1
-                self._changed.notify(max(0, int(self._limit) - self._running))
+                self._changed.notify(max(0, self.pace.limit - self._running))
+
+    def _limit(self, meter: Meter) -> int:
+        """Near the end of a budget, no more are under way than it is likely to pay for."""
+        if self.pace.is_given:
+            return self.pace.limit
+        return int(min(self.pace.limit, max(1, meter.calls_left)))
 
     def _watch(self, meter: Meter) -> None:
         """Say so while requests are under way and none is answered."""

@@ -1,6 +1,7 @@
 """Counts calls and tokens, and holds a run to its budget."""
 
 import logging
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -64,6 +65,16 @@ class Meter:
         """Whether tokens or dollars are limited."""
         is_shared = bool(self._standing and self._standing.has_budget)
         return self._max_tokens is not None or self.max_cost is not None or is_shared
+
+    @property
+    def calls_left(self) -> float:
+        """How many more replies like those so far the budget pays for."""
+        usage, left = self.usage, self._standing.calls_left if self._standing else math.inf
+        tokens = usage.input_tokens + usage.output_tokens
+        for most, used in ((self._max_tokens, tokens), (self.max_cost, usage.cost)):
+            if most is not None and used:
+                left = min(left, (most - used) / used * usage.calls)
+        return left
 
     def require_price(self, model: str, price: Price | None) -> None:
         """Raise if a budget in dollars could not be kept with this model."""

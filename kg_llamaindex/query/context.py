@@ -65,7 +65,7 @@ class Gathered(NamedTuple):
 def gather(searcher: Searcher, question: str, retrieved: Retrieved, room: Room) -> Gathered:
     """Return as much as fits."""
     question = checked_question(question)
-    linked = searcher.backend.read(lambda reader: link(reader, question))
+    linked = searcher.backend.read(lambda reader: link(reader, question), may_grow=True)
     likeness = searcher.likeness(linked.rest)
 
     def work(reader: Reader) -> Gathered:
@@ -93,7 +93,7 @@ def gather(searcher: Searcher, question: str, retrieved: Retrieved, room: Room) 
         entities = [entity.id for entity in linked.entities]
         return Gathered(numbered, background, entities, (weighed - len(facts)) * is_cut)
 
-    return searcher.backend.read(work)
+    return searcher.backend.read(work, may_grow=True)
 
 
 def fact_sources(

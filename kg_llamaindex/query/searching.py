@@ -64,7 +64,8 @@ class Searcher:
         question = checked_question(question)
         vector = self.embed(question, embedding)
         return self.backend.read(
-            lambda r: self._results(r, search(r, question, vector, self._top_k, self.filters))
+            lambda r: self._results(r, search(r, question, vector, self._top_k, self.filters)),
+            may_grow=True,
         )
 
     def embed(self, question: str, given: list[float] | None = None) -> Vector | None:

@@ -1,25 +1,37 @@
 """Looks for duplicate entities in a store."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 from kg_llamaindex.batching import batches
 from kg_llamaindex.derivation.assessment import registry_of
 from kg_llamaindex.derivation.deciding import head_refs
 from kg_llamaindex.derivation.placing import entity_key
-from kg_llamaindex.derivation.resolution.across.clustering import Pair, Subject, find_pairs
+from kg_llamaindex.derivation.resolution.across.clustering import (
+    Pair,
+    Subject,
+    are_alike,
+    blocks_sought,
+    find_pairs,
+)
 from kg_llamaindex.derivation.resolution.across.shapes import plainest
 from kg_llamaindex.grounding.names import kind_of
+from kg_llamaindex.review.compared import Memory, print_of
 from kg_llamaindex.storage import records
-from kg_llamaindex.storage.contract import Reader
+from kg_llamaindex.storage.contract import Reader, Writer
 from kg_llamaindex.storage.decisions import Decision
+from kg_llamaindex.storage.elements import Entity
 from kg_llamaindex.storage.refs import Ref, split
 from kg_llamaindex.vectors import Vector
 
 HUB = 50
 """A neighbour that more chunks mention, such as a country, says nothing of who is who."""
+LARGE = 5000
+"""With fewer entities, comparing them all takes about a second."""
+
 _BATCH = 2000
 
 
@@ -32,21 +44,86 @@ class Resolution:
 
 
 class Duplicates:
-    """The pairs to merge and the doubtful ones, in one consistent view of a store."""
+    """The pairs to merge and the doubtful ones, in one consistent view of a store.
 
-    def __init__(self, reader: Reader) -> None:
-        self._reader, schema = reader, records.settings_of(reader).schema
+    In a large graph that is mostly as the last run left it, only what has changed is compared,
+    unless `is_whole` is set.
+    """
+
+    def __init__(self, reader: Reader, is_whole: bool = False) -> None:
+        self._reader, self._schema = reader, records.settings_of(reader).schema
+        self._registry = registry_of(reader)
         self._ids: dict[str, str] = {}
         self._refs: dict[str, Ref] = {}
         self._hubs: set[str] = set()
-        subjects, registry = [], registry_of(reader)
-        for entity in reader.all_entities():
+        self._apart = self._kept_apart()
+        self._decided = len(self._apart)
+        self._links: dict[str, set[tuple[str, bool, str]]] = defaultdict(set)
+        self._vectors: dict[str, Vector] = {}
+        self._prints: dict[str, int] = {}
+        self.is_large = records.totals_of(reader).get("entities", 0) >= LARGE
+        self._memory = Memory(reader if self.is_large and not is_whole else None)
+        if self._decided < self._memory.kept_apart:
+            self._memory = Memory()
+        new = self._subjects(self._changed())
+        if len(new) > len(self._memory.prints) / 20:
+            seen = (key for key in self._prints if key not in new)
+            new, self._memory = new | self._read(seen if self._memory.prints else ()), Memory()
+            self.merges, self.doubts = find_pairs([*new.values()], self, file=self._memory.file)
+        else:
+            self._compare(new)
+
+    def remember(self, writer: Writer, merged: Sequence[Pair]) -> None:
+        """Store what was compared, once these pairs have been merged."""
+        centres = writer.entities({pair.centre.key for pair in merged})
+        gone = {pair.one.key for pair in merged}
+        prints = {key: own for key, own in self._prints.items() if key not in gone}
+        prints |= {key: print_of(entity) for key, entity in centres.items()}
+        writer.apply(self._memory.save(writer, prints, self.doubts, self._decided))
+
+    def _changed(self) -> Iterator[Entity]:
+        for entity in self._reader.all_entities():
             if entity.chunks > HUB:
                 self._hubs.add(entity.key)
-            if entity.scopes:
-                continue
+            self._prints[entity.key] = print_of(entity)
+            if self._prints[entity.key] != self._memory.prints.get(entity.key):
+                yield entity
+
+    def _compare(self, new: dict[str, Subject]) -> None:
+        """Compare new names with those filed near them, and take over the other doubts."""
+        memory, known = self._memory, dict(new)
+
+        def near(subjects: Iterable[Subject]) -> dict[str, Subject]:
+            sought = [(one, memory.near(blocks_sought(one))) for one in subjects]
+            known.update(self._read({key for _, keys in sought for key in keys} - known.keys()))
+            pairs = ((one, known[key]) for one, keys in sought for key in keys if key in known)
+            return {other.key: other for one, other in pairs if are_alike(one, other)}
+
+        # A short name that a new one fits may fit others too, so the search takes two steps.
+        new = new | near(new.values())
+        subjects, doubted = (
+            new | near(new.values()),
+            [row for row in memory.doubts if not new.keys() & row[:2]],
+        )
+        self.merges, doubts = find_pairs([*subjects.values()], self, new, memory.file)
+        known |= self._read({key for row in doubted for key in row[:2]} - known.keys())
+        standing = known.keys() - {pair.one.key for pair in self.merges}
+        doubts += [
+            Pair(known[one], known[centre], score, reason)
+            for one, centre, score, reason in doubted
+            if one in standing and centre in standing and not self.are_two(one, centre)
+        ]
+        self.doubts = sorted(doubts, key=lambda pair: -pair.score)
+
+    def _read(self, keys: Iterable[str]) -> dict[str, Subject]:
+        found = (self._reader.entities(batch).values() for batch in batches(keys, _BATCH))
+        return self._subjects(chain.from_iterable(found))
+
+    def _subjects(self, entities: Iterable[Entity]) -> dict[str, Subject]:
+        subjects, registry = {}, self._registry
+        for entity in (entity for entity in entities if not entity.scopes):
             # The name that others were merged into stands for them, so a second run adds no chain.
-            heads = head_refs(entity, schema)
+            heads = head_refs(entity, self._schema)
             ref = next((ref for ref in heads if entity_key(ref) == entity.key), min(heads))
             self._ids[entity.key], self._refs[entity.key] = entity.id, ref
             if entity_key(ref) != entity.key:
@@ -56,11 +133,8 @@ class Duplicates:
                     continue  # An identifier or a decision sets it apart from others of its name.
             names, own = heads[ref], split(ref)[1]
             name = plainest(names, kind_of(own)) if len(names) > 1 else names[0]
-            subjects.append(Subject(entity.key, name, own, entity.chunks, len(heads) > 1))
-        self._apart = self._kept_apart()
-        self._links: dict[str, set[tuple[str, bool, str]]] = defaultdict(set)
-        self._vectors: dict[str, Vector] = {}
-        self.merges, self.doubts = find_pairs(subjects, self)
+            subjects[entity.key] = Subject(entity.key, name, own, entity.chunks, len(heads) > 1)
+        return subjects
 
     def load(self, keys: Collection[str]) -> None:
         for batch in batches(keys, _BATCH):

@@ -16,9 +16,11 @@ from kg_llamaindex.review.settling import settle
 
 
 @seldom_collecting()
-def resolve(graph: StoredGraph, judge: Chat | None, meter: Meter, dry_run: bool) -> Resolution:
+def resolve(
+    graph: StoredGraph, judge: Chat | None, meter: Meter, dry_run: bool, is_whole: bool = False
+) -> Resolution:
     """Merge the sure duplicates, and those that the `judge` is sure of."""
-    found = graph.backend.read(Duplicates)
+    found = graph.backend.read(lambda reader: Duplicates(reader, is_whole))
     sure, doubtful = list[Pair](), found.doubts
     if judge:
         sure, doubtful = settle(graph.backend, found, judge, meter, judge.workers)
@@ -26,6 +28,8 @@ def resolve(graph: StoredGraph, judge: Chat | None, meter: Meter, dry_run: bool)
     decisions += [found.decision(pair, "model") for pair in sure]
     if decisions and not dry_run:
         graph.decide(lambda _: {decision.key: decision for decision in decisions})
+    if found.is_large and not dry_run:
+        graph.backend.write(lambda writer: found.remember(writer, found.merges + sure))
     return Resolution([*map(found.row, found.merges + sure)], [*map(found.row, doubtful)])
 
 

@@ -1,8 +1,9 @@
 """What derivation and retrieval need of a store. Everything is confined to one namespace."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from typing import Literal, Protocol, TypeVar
+from typing import Literal, NamedTuple, Protocol, TypeVar
 
 from kg_llamaindex.errors import InputError
 from kg_llamaindex.providers.cache import ReplyCache
@@ -42,6 +43,14 @@ class Changes:
     deleted_mentions: list[tuple[str, str]] = field(default_factory=list)
     passage_vectors: dict[str, Vector] = field(default_factory=dict)
     entity_vectors: dict[str, Vector] = field(default_factory=dict)
+
+
+class Wanted(NamedTuple):
+    """The keys of rows that a write is likely to read."""
+
+    records: Collection[str]
+    entities: Collection[str]
+    edges: Collection[EdgeId]
 
 
 class Reader(Protocol):
@@ -131,14 +140,23 @@ class Backend(Protocol):
     def identity(self) -> object:
         """Return what is equal for two ways to reach one namespace that exists."""
 
-    def read(self, work: Callable[[Reader], T]) -> T:
-        """Run `work` on a consistent view. It may be run more than once."""
+    def read(self, work: Callable[[Reader], T], *, may_grow: bool = False) -> T:
+        """Run `work` on a consistent view. It may be run more than once.
+
+        A view that `may_grow` can gain whole documents meanwhile, and so has less to wait for.
+        """
 
     def peek(self, work: Callable[[Reader], T]) -> T:
         """Like `read`, without waiting for writers: each record is whole, but two may disagree."""
 
     def write(self, work: Callable[[Writer], T], dimensions: int | None = None) -> T:
         """Run `work`, which may add vectors of that size, as one transaction. It may be rerun."""
+
+    def writing(self) -> AbstractContextManager[None]:
+        """Begin a run of writes, during which `peek` may miss what other writers do."""
+
+    def preload(self, wanted: Callable[[], Wanted]) -> None:
+        """In such a run, announce a small write, in case fetching its rows together is quicker."""
 
     def scrub(self) -> None:
         """After a removal, erase what copies of the deleted text the database allows."""

@@ -70,5 +70,8 @@ class View:
     def __getattr__(self, name: str) -> Any:
         return getattr(self._whole, name)
 
-    def read(self, work: Callable[[Reader], T]) -> T:
-        return self._whole.read(lambda reader: work(cast(Reader, Narrowed(reader, self._sieve))))
+    def read(self, work: Callable[[Reader], T], *, may_grow: bool = False) -> T:
+        def narrowed(reader: Reader) -> T:
+            return work(cast(Reader, Narrowed(reader, self._sieve)))
+
+        return self._whole.read(narrowed, may_grow=may_grow)

@@ -130,6 +130,21 @@ class Summary(Data, frozen=True):
     members: tuple[str, ...]
 
 
+class Compared(Data, frozen=True):
+    """What `resolve` last saw. The arrays are packed, and hold digests but no names.
+
+    `keys` and `prints` have an item for each entity. `blocks` and `members` pair each block with a
+    position among those. `doubts` has two keys, a score and a reason for each doubtful pair.
+    """
+
+    keys: bytes = b""
+    prints: bytes = b""
+    blocks: bytes = b""
+    members: bytes = b""
+    doubts: tuple[tuple[str, str, float, str], ...] = ()
+    kept_apart: int = 0
+
+
 class Curated(Data, frozen=True, tag=True, tag_field="kind"):
     """What a model wrote. `versions` identifies the documents that it read, by their keys."""
 
@@ -240,6 +255,8 @@ QUESTIONED = Table("questioned", EdgeId)
 # By the digest of what was summarised, and by entity key.
 SUMMARIES = Table("summary", Summary)
 SUMMARY_OF = Table("summary_of", str)
+# In pages, which are joined in the order of their keys.
+COMPARED = Table("compared", str)
 # By their own keys.
 DECISIONS = Table("decision", Decision)
 CURATED: Table[Note | Inference] = Table("curated", Note | Inference)  # type: ignore[arg-type]

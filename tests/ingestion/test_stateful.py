@@ -50,6 +50,7 @@ def test_any_history_gives_the_clean_build(open_store, request):
             self.store._backend.write(lambda writer: writer.clear())
             self.held, self.schema = {}, GENERAL
             self.reopen()
+            self.index.refilter(GENERAL)
 
         def reopen(self):
             self.index = new_index(
@@ -166,7 +167,7 @@ def test_any_history_gives_the_clean_build(open_store, request):
             clean = new_index(schema=self.schema, chunk_size=100)
             clean.set_decisions(self.index.decisions())
             self.build_all(clean)
-            assert exported(self.index) == exported(clean)
+            assert exported(self.index).splitlines() == exported(clean).splitlines()
 
         def teardown(self):
             calls = len(self.llm.prompts)

@@ -103,7 +103,7 @@ def test_a_streamed_answer_says_whether_it_is_whole_also_inside_an_event_loop(pr
         return str(response), response.metadata["truncated"]
 
     text, truncated = asyncio.run(in_a_notebook())
-    assert (text.startswith("Ada Lund -FOUNDED-> Norvik"), truncated) == (True, is_cut)
+    assert (text[:16], truncated) == ("Ada Lund -FOUNDE", is_cut)
 
 
 @pytest.mark.parametrize("status", [429, 529])

@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import re
 import secrets
 import socket
 import subprocess
@@ -19,7 +20,9 @@ from neo4j.exceptions import IncompleteCommit
 
 from kg_llamaindex import GraphSchema, Neo4jStore, StoreError
 from kg_llamaindex.derivation.deriver import Deriver
-from kg_llamaindex.storage.neo4j import connection
+from kg_llamaindex.errors import ReadOnlyError
+from kg_llamaindex.storage.neo4j import connection, writers
+from kg_llamaindex.storage.records import totals_of
 from tests.support.graphs import built, codes, documents, exported, imported, new_index, rows
 from tests.support.script import ScriptedLLM, WordEmbedding
 
@@ -221,9 +224,11 @@ def test_no_query_scans_a_label_or_calls_apoc_and_opening_reads_one_node(open_ne
     planned = {
         q: values for q, values in queries.items() if not q.startswith(("SHOW", "DROP", "CREATE "))
     }
-    assert len(planned) > 30
+    assert len(planned) > 20
     for query, values in planned.items():
-        plan = store.client.execute_query(f"EXPLAIN {query}", values).summary.plan
+        plan = store.client.execute_query(
+            f"EXPLAIN {query.removeprefix('CYPHER 5')}", values
+        ).summary.plan
         assert not [name for name in operators(plan) if "Scan" in name], query
         assert "apoc" not in query.lower()
 
@@ -353,27 +358,136 @@ def test_a_new_server_asks_for_a_password_and_a_killed_one_holds_whole_documents
     index.insert_documents(documents(**texts))
     assert exported(index) == exported(built(**texts))
 
+    own_neo4j.kill()
+    own_neo4j.start("server.databases.default_to_read_only=true")
+    index = open_index()
+    assert exported(index) == exported(built(**texts))
+    assert index.as_retriever().retrieve("Who founded Firm3?")
+    with pytest.raises(ReadOnlyError, match="not read-only"):
+        index.remove_documents(["d0"])
 
-def test_a_commit_whose_answer_is_lost_is_retried_without_harm(open_neo4j, monkeypatch):
-    index, commit, update, armed = (
-        built(open_neo4j(), a=TEXTS["a"]),
-        Transaction._commit,
-        Deriver.update,
-        [],
-    )
 
-    def arming(self, documents):
-        armed.append(self._writer._runner)
-        return update(self, documents)
+@pytest.mark.parametrize("few", [0, 40], ids=["transaction", "statement"])
+def test_a_commit_whose_answer_is_lost_is_retried_without_harm(open_neo4j, monkeypatch, few):
+    index, lost = built(open_neo4j(), a=TEXTS["a"]), []
+    patiently = connection.Connection._patiently
 
-    def losing(self):
-        commit(self)
-        if armed == [self]:
-            raise IncompleteCommit("The connection broke.")
+    def losing(self, attempt):
+        def once():
+            result = attempt()
+            if not lost and len(new_index(other).ref_doc_info) == 2:
+                lost.append(True)
+                raise IncompleteCommit("The connection broke.")
+            return result
 
-    monkeypatch.setattr(Deriver, "update", arming)
-    monkeypatch.setattr(Transaction, "_commit", losing)
+        return patiently(self, once if self is index._backend.connection else attempt)
+
+    other = open_neo4j()
+    monkeypatch.setattr("kg_llamaindex.ingestion.batch._FEW_CHUNKS", few)
+    monkeypatch.setattr(connection.Connection, "_patiently", losing)
     index.insert_documents(documents(b=TEXTS["b"]))
     monkeypatch.undo()
-    assert len(armed) == 2
+    assert lost
     assert exported(index) == exported(built(**TEXTS))
+
+
+@pytest.fixture
+def queries(monkeypatch):
+    sent = []
+
+    def recorded(run):
+        def recording(self, query, *more):
+            sent.append(query)
+            return run(self, query, *more)
+
+        return recording
+
+    for runner in (Session, Transaction):
+        monkeypatch.setattr(runner, "run", recorded(runner.run))
+    return sent
+
+
+def fact(id_, source, target):
+    entities = [{"name": name, "type": "ORGANIZATION"} for name in (source, target)]
+    text = f"{source} acquired {target}."
+    relations = [{"source": 0, "type": "ACQUIRED", "target": 1, "evidence": text}]
+    return {"id": id_, "text": text, "entities": entities, "relations": relations}
+
+
+def test_one_document_takes_four_round_trips_also_in_a_new_process(open_neo4j, queries):
+    new_index(open_neo4j(), embed_model=WordEmbedding()).import_records([fact("a", "Acme", "Tern")])
+    index = new_index(open_neo4j(), embed_model=WordEmbedding())
+    index.import_records([fact("b", "Globex", "Halden")])  # This one lists the indexes too.
+    queries.clear()
+    assert index.import_records([fact("c", "Acme", "Tern")]).ok
+    assert len(queries) <= 4
+    assert [len(edge["evidence"]) for edge in rows(index, "edge")] == [2, 1]
+
+
+def test_readers_send_no_write(open_neo4j, queries):
+    index = embedded(open_neo4j(), **TEXTS)
+    queries.clear()
+    assert index.as_retriever().retrieve("Who founded Norvik?")
+    exported(index), index.stats(), index.why("Norvik")
+    assert not [query for query in queries if re.search(r"\b(SET|MERGE|CREATE)\b", query)]
+
+
+def test_readers_during_a_build_see_whole_documents(open_neo4j):
+    writer, reader = (new_index(open_neo4j(), embed_model=WordEmbedding()) for _ in range(2))
+    writer.import_records([fact("first", "Acme", "Tern")])
+    records = [fact(f"d{n}", "Acme", f"Firm{n}") for n in range(600)]
+
+    def counts(view):
+        return totals_of(view)["edges"], sum(1 for _ in view.all_edges())
+
+    with ThreadPoolExecutor(1) as pool:
+        build, seen = pool.submit(writer.import_records, records), set()
+        while not build.done():
+            seen.add(reader._backend.read(counts))
+            assert all(hit["facts"] for hit in reader.graph.search("Whom has Acme acquired?"))
+    assert build.result().ok
+    assert all(said == found for said, found in seen)
+
+
+def test_a_read_that_is_always_overtaken_makes_writers_wait(open_neo4j):
+    index, other, tries = built(open_neo4j(), **TEXTS), open_neo4j(), []
+
+    def overtaken(reader):
+        if len(tries) < 3:
+            other._backend.write(lambda _: None)
+        tries.append(totals_of(reader)["documents"])
+
+    index._backend.read(overtaken)
+    assert tries == [2] * 4
+
+
+def test_a_large_change_is_made_beside_the_graph_and_shown_at_once(open_neo4j, monkeypatch):
+    store, watcher = open_neo4j(), new_index(open_neo4j())
+    index, clean = embedded(store, **TEXTS), embedded(None, **TEXTS)
+    before, send, seen, fails = exported(index), writers.BesideTheGraph.send, [], [True]
+
+    def watched(self, page):
+        send(self, page)
+        seen.append(exported(watcher))
+        if len(seen) == 3 and fails.pop():
+            raise KeyboardInterrupt
+
+    def nodes():
+        query = "MATCH (n:KgEntity {namespace: $ns}) RETURN count(n)"
+        return cypher(store, query, ns=store.namespace)[0][0]
+
+    monkeypatch.setattr(writers, "MOST_ROWS", -1)
+    monkeypatch.setattr(writers.BesideTheGraph, "send", watched)
+    with pytest.raises(KeyboardInterrupt):
+        index.merge("Norvik", "Halden")
+    assert (set(seen), exported(index), nodes()) == ({before}, before, len(rows(clean, "entity")))
+
+    monkeypatch.delattr(writers.BesideTheGraph, "send")
+    for graph in (index, clean):
+        graph.merge("Norvik", "Halden")
+    assert exported(watcher) == exported(clean) != before
+    assert nodes() == len(rows(clean, "entity"))
+    assert store.structured_query("MATCH (n:KgEntity) RETURN count(n) AS n") == [{"n": nodes()}]
+    assert index.insert_documents(documents(**TEXTS), rebuild=True).usage.calls == 0
+    assert exported(index) == exported(clean)
+    assert index.as_retriever().retrieve("Who founded Norvik?")

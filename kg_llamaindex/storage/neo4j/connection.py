@@ -3,13 +3,14 @@
 import re
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar
 from urllib.parse import unquote
 
 import neo4j
 from neo4j import exceptions
 
-from kg_llamaindex.errors import StoreError
+from kg_llamaindex.errors import ReadOnlyError, StoreError
 
 T = TypeVar("T")
 
@@ -41,6 +42,7 @@ class Connection:
         settings: dict[str, Any] = {
             "connection_timeout": _CONNECT_TIMEOUT,
             "notifications_min_severity": "OFF",
+            "telemetry_disabled": True,
         }
         auth = (self._username, secret) if secret else None
         try:
@@ -85,28 +87,46 @@ class Connection:
 
         A commit whose outcome was lost is retried too, so `work` must do no harm a second time.
         """
+
+        def attempt() -> T:
+            with (
+                self.session(write=write) as session,
+                session.begin_transaction(timeout=timeout) as transaction,
+            ):
+                result = work(transaction)
+                if not commit:
+                    transaction.rollback()
+                return result
+
+        return self._patiently(attempt)
+
+    def run(self, query: str, values: dict[str, Any]) -> list[Any]:
+        """Return the rows of a query that only reads, in one round trip."""
+        return self._patiently(lambda: self._once(query, values, write=False))
+
+    def write(self, query: str, values: dict[str, Any], *, is_retried: bool = True) -> list[Any]:
+        """Commit a statement in one round trip. Unless it `is_retried`, faults pass unchanged."""
+        attempt = partial(self._once, query, values, write=True)
+        return self._patiently(attempt) if is_retried else attempt()
+
+    def _once(self, query: str, values: dict[str, Any], *, write: bool) -> list[Any]:
+        with self.session(write=write) as session:
+            return session.run(query, values).values()
+
+    def _patiently(self, attempt: Callable[[], T]) -> T:
         deadline, wait = None, 0.05
         while True:
             try:
-                with (
-                    self.session(write=write) as session,
-                    session.begin_transaction(timeout=timeout) as transaction,
-                ):
-                    result = work(transaction)
-                    if not commit:
-                        transaction.rollback()
-                    return result
+                return attempt()
             except _FAULTS as error:
                 deadline = deadline or time.monotonic() + PATIENCE
                 may_pass = error.is_retryable() or isinstance(error, exceptions.IncompleteCommit)
-                if not may_pass or "OutOfMemory" in _code(error) or time.monotonic() > deadline:
-                    raise self.explain(error) from error
+                ours = self.explain(error)
+                is_final = isinstance(ours, TooLargeError | ReadOnlyError)
+                if not may_pass or is_final or time.monotonic() > deadline:
+                    raise ours from error
             time.sleep(wait)
             wait = min(2.0, wait * 2)
-
-    def run(self, query: str, *, write: bool, **values: Any) -> list[Any]:
-        """Run one query as a transaction of its own."""
-        return self.transact(lambda tx: tx.run(query, values).values(), write=write)
 
     def explain(self, error: Exception) -> StoreError:
         """Return our error for the driver's."""
@@ -139,8 +159,14 @@ class Connection:
                 f"Another application's constraint in {at} covers the label of an entity "
                 f"type: {said} Rename the type in the schema, or use another database."
             )
+        is_follower = "NotALeader" in code and self.address.startswith("bolt")
+        if "ReadOnly" in code or "Security.Forbidden" in code or is_follower:
+            return ReadOnlyError(
+                f"{at} does not let {self._username!r} write: {said} Use a login that may, on a "
+                "database that is not read-only. For a cluster, give its neo4j:// address."
+            )
         if "OutOfMemory" in code:
-            return StoreError(
+            return TooLargeError(
                 f"{at} has too little memory for this transaction, and nothing of it was written. "
                 "Raise server.memory.heap.max_size and dbms.memory.transaction.total.max."
             )
@@ -158,6 +184,15 @@ class ServerRefusedError(StoreError):
     def __init__(self, message: str, code: str) -> None:
         super().__init__(message)
         self.code = code
+
+
+class TooLargeError(StoreError):
+    """A transaction did not fit in the server's memory."""
+
+
+def running_in(transaction: neo4j.Transaction) -> Callable[[str, dict[str, Any]], list[Any]]:
+    """Return what runs a query in a transaction, and gives its rows."""
+    return lambda query, values: transaction.run(query, values).values()
 
 
 def check_version(agent: str, address: str) -> None:

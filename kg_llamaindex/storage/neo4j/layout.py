@@ -52,6 +52,12 @@ class Space:
         return cls(name, digest(name)[:16])
 
     @property
+    def spare(self) -> "Space":
+        """The namespace's other space, in which a large change is made."""
+        first = Space.named(self.name)
+        return Space(self.name, digest(self.name, "spare")[:16]) if self == first else first
+
+    @property
     def prefix(self) -> str:
         """Begins the `kg_uid` of each of its nodes."""
         return f"{self.key}/"

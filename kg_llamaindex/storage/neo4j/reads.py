@@ -1,20 +1,22 @@
 """The reads of the store contract in Cypher. Each starts from an index."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from functools import cache
 from typing import Any
 
 import msgspec
-import neo4j
 import numpy as np
 
 from kg_llamaindex.batching import batches
-from kg_llamaindex.storage.contract import Side, VectorKind
+from kg_llamaindex.storage.contract import Side, VectorKind, Wanted
 from kg_llamaindex.storage.elements import Edge, EdgeId, Entity, Passage
 from kg_llamaindex.storage.neo4j.layout import VECTOR_LABELS, Space
 from kg_llamaindex.vectors import Vector
 
-Runner = neo4j.Transaction | neo4j.Session
+Values = dict[str, Any]
+Run = Callable[[str, Values], list[Any]]
+"""Runs a query, and returns its rows."""
+State = dict[str, Any]
+"""The properties of a namespace's node."""
 
 IN_STATE = {"settings/": "settings", "totals/": "totals"}
 """Nearly every transaction reads these records, so they come with the namespace's node."""
@@ -57,22 +59,45 @@ def edge_between(ends: str) -> str:
     )
 
 
-class Reading:
-    """Reads one namespace. `look` gives its state, which is empty if it does not exist yet."""
+def space_of(state: State) -> Space:
+    """Return the space that holds a namespace's graph."""
+    return (
+        Space(state["name"], state["space"]) if state.get("space") else Space.named(state["name"])
+    )
 
-    def __init__(self, runner: Runner, space: Space, look: Callable[[], Mapping[str, Any]]) -> None:
-        self._runner, self._space = runner, space
-        # Not a cached_property: before Python 3.12, all readers would share its lock for the query.
-        self._state = cache(lambda: dict(look()))
+
+_RECORDS = f"{seek('n', 'KgRecord', 'row')}RETURN collect([row, n.data])"
+_ENTITIES = f"{seek('n', 'KgEntity', 'row')}RETURN collect(n.kg_state)"
+_EDGES = f"{edge_between('row')}RETURN collect(r.kg_state)"
+
+
+class Reading:
+    """Reads one namespace, whose node is in the given state."""
+
+    def __init__(self, run: Run, state: State) -> None:
+        self._runner, self.state, self.space = run, state, space_of(state)
 
     @property
     def dimensions(self) -> int | None:
-        return self._state().get("dimensions")
+        return self.state.get("dimensions")
+
+    @property
+    def parameters(self) -> Values:
+        """What every query is given."""
+        return {"prefix": self.space.prefix, "space": self.space.key}
+
+    def together(self, wanted: Wanted) -> tuple[dict[Any, Any], ...]:
+        """Return records, entities and edges from one query."""
+        parts = zip(Wanted._fields, (_RECORDS, _ENTITIES, _EDGES), strict=True)
+        query = "".join(f"CALL () {{ UNWIND ${k} AS row {part} AS {k} }} " for k, part in parts)
+        given = wanted._asdict() | {"edges": list(map(list, wanted.edges))}
+        [(records, entities, edges)] = self._run(f"{query}RETURN records, entities, edges", **given)
+        by_key = {entity.key: entity for entity in map(_ENTITY, entities)}
+        return dict(records), by_key, {edge.id: edge for edge in map(_EDGE, edges)}
 
     def records(self, keys: Collection[str]) -> dict[str, str]:
-        query = f"{seek('n', 'KgRecord', 'row')}RETURN collect([row, n.data])"
-        found = dict(self._each([key for key in keys if key not in IN_STATE], query))
-        held = {key: self._state().get(name) for key, name in IN_STATE.items() if key in keys}
+        found = dict(self._each([key for key in keys if key not in IN_STATE], _RECORDS))
+        held = {key: self.state.get(name) for key, name in IN_STATE.items() if key in keys}
         return found | {key: data for key, data in held.items() if data}
 
     def scan(self, prefix: str) -> Iterator[tuple[str, str]]:
@@ -84,18 +109,16 @@ class Reading:
         return {
             key: Passage(key, id_, document, start, text, terms, facts)
             for key, id_, document, start, text, terms, facts in self._each(
-                keys, query, terms=self._space.terms
+                keys, query, terms=self.space.terms
             )
         }
 
     def entities(self, keys: Collection[str]) -> dict[str, Entity]:
-        states = self._each(keys, f"{seek('n', 'KgEntity', 'row')}RETURN collect(n.kg_state)")
+        states = self._each(keys, _ENTITIES)
         return {entity.key: entity for entity in map(_ENTITY, states)}
 
     def edges(self, ids: Collection[EdgeId]) -> dict[EdgeId, Edge]:
-        states = self._each(
-            list(map(list, ids)), f"{edge_between('row')}RETURN collect(r.kg_state)"
-        )
+        states = self._each(list(map(list, ids)), _EDGES)
         return {edge.id: edge for edge in map(_EDGE, states)}
 
     def all_entities(self) -> Iterator[Entity]:
@@ -118,7 +141,7 @@ class Reading:
             "r.kg_space = $space AND r.occurrences IS NOT NULL "
             "RETURN collect([startNode(r).kg_uid, type(r), endNode(r).kg_uid, r.kg_variant])"
         )
-        cut = len(self._space.prefix)
+        cut = len(self.space.prefix)
         return {
             EdgeId(s[cut:], label, t[cut:], v or "")
             for s, label, t, v in self._each(entities, query, kind=kind)
@@ -134,17 +157,19 @@ class Reading:
         if not self.dimensions:
             return {}
         query = f"{seek('n', VECTOR_LABELS[kind], 'row')}RETURN collect([row, n[$vector]])"
-        found = self._each(keys, query, vector=self._space.embedding(self.dimensions))
+        found = self._each(keys, query, vector=self.space.embedding(self.dimensions))
         return {key: np.array(values, np.float32) for key, values in found if values}
 
     def nearest(self, kind: VectorKind, vector: Vector, limit: int) -> list[tuple[str, float]]:
         if not self.dimensions or limit < 1:
             return []
-        query = """CALL db.index.vector.queryNodes($index, $width, $vector) YIELD node, score
+        # Cypher 25 deprecates the procedure, and 5.26 has nothing else.
+        query = """CYPHER 5
+            CALL db.index.vector.queryNodes($index, $width, $vector) YIELD node, score
             WHERE node.kg_uid STARTS WITH $prefix
             RETURN substring(node.kg_uid, size($prefix)) AS key, 2 * score - 1 AS cosine
             ORDER BY cosine DESC, key LIMIT $limit"""
-        index, width = self._space.vector_index(kind, self.dimensions), max(limit, _SEARCH_WIDTH)
+        index, width = self.space.vector_index(kind, self.dimensions), max(limit, _SEARCH_WIDTH)
         rows = self._run(query, index=index, width=width, vector=vector.tolist(), limit=limit)
         return [(key, cosine) for key, cosine in rows]
 
@@ -155,28 +180,27 @@ class Reading:
             f"{seek('n', 'KgChunk', 'row')}"
             "RETURN collect([row, 2 * vector.similarity.cosine(n[$name], $vector) - 1])"
         )
-        name = self._space.embedding(self.dimensions)
+        name = self.space.embedding(self.dimensions)
         found = self._each(passages, query, name=name, vector=vector.tolist())
         return {key: cosine for key, cosine in found if cosine is not None}
 
     def matching(self, terms: Collection[str], limit: int) -> list[str]:
-        if not self._state() or not terms:
+        if "born" not in self.state or not terms:
             return []
         query = """CALL db.index.fulltext.queryNodes($index, $words, {limit: $limit}) YIELD node
             WHERE node.kg_uid STARTS WITH $prefix RETURN substring(node.kg_uid, size($prefix))"""
-        index, words = f"{self._space.index_prefix}terms", " ".join(map(_quoted, terms))
+        index, words = f"{self.space.index_prefix}terms", " ".join(map(_quoted, terms))
         return [key for (key,) in self._run(query, index=index, words=words, limit=limit)]
 
     def frequencies(self, terms: Collection[str]) -> dict[str, int]:
         query = """CALL db.index.fulltext.queryNodes($index, row[1]) YIELD node
             WHERE node.kg_uid STARTS WITH $prefix
             WITH row[0] AS term, count(node) AS passages RETURN collect([term, passages])"""
-        rows = [(term, _quoted(term)) for term in terms] if self._state() else []
-        return dict(self._each(rows, query, index=f"{self._space.index_prefix}terms"))
+        rows = [(term, _quoted(term)) for term in terms] if "born" in self.state else []
+        return dict(self._each(rows, query, index=f"{self.space.index_prefix}terms"))
 
     def _run(self, query: str, **values: Any) -> list[Any]:
-        own = {"prefix": self._space.prefix, "space": self._space.key}
-        return self._runner.run(query, own | values).values()
+        return self._runner(query, self.parameters | values)
 
     def _each(self, rows: Collection[Any], query: str, **values: Any) -> list[Any]:
         """Run a query for each `row`. It returns one list, which the driver reads much faster."""
@@ -191,8 +215,8 @@ class Reading:
             "WHERE n.kg_uid >= $start AND n.kg_uid < $end "
             f"WITH n ORDER BY n.kg_uid LIMIT {size} RETURN collect([n.kg_uid, {value}])"
         )
-        start = self._space.prefix + prefix
-        end, cut = start + _LAST, len(self._space.prefix)
+        start = self.space.prefix + prefix
+        end, cut = start + _LAST, len(self.space.prefix)
         while page := self._run(query, start=start, end=end)[0][0]:
             yield from ((uid[cut:], found) for uid, found in page)
             if len(page) < size:
@@ -205,7 +229,7 @@ class Reading:
             "WHERE r.kg_space = $space AND r.occurrences IS NULL "
             "WITH row, collect(m.kg_uid) AS linked RETURN collect([row, linked])"
         )
-        cut = len(self._space.prefix)
+        cut = len(self.space.prefix)
         return {key: sorted(u[cut:] for u in uids) for key, uids in self._each(keys, query)}
 
 

@@ -46,4 +46,5 @@ class Neo4jReplies:
         return {owner.removeprefix(self._prefix) for (owner,) in found}
 
     def _run(self, query: str, write: bool, **values: Any) -> list[Any]:
-        return self._connection.run(query, write=write, prefix=self._prefix, **values)
+        run = self._connection.write if write else self._connection.run
+        return run(query, {"prefix": self._prefix, **values})

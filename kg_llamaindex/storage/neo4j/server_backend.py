@@ -1,106 +1,123 @@
-"""One namespace of a Neo4j database: its lock, its indexes and its transactions.
+"""One namespace of a Neo4j database, and how its readers and writers keep out of each other's way.
 
-Writers take turns on the namespace's node, and each gives it a new revision. Neo4j has no
-snapshots, and applies a commit piece by piece. So a reader notes the revision while no writer is at
-work, reads, and checks in the same way that it stands; if not, it reads again holding the lock.
+Neo4j has no snapshots, and applies a commit piece by piece. But each query here carries the
+bookmark of the one before, so it starts only when every commit begun by then is whole. A reader
+notes the revision, reads, and finds the revision unchanged; or else it reads again.
 """
 
 import threading
-import uuid
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from functools import partial
 from typing import Any, TypeVar
 
-import neo4j
-
-from kg_llamaindex.errors import InputError, StoreError
-from kg_llamaindex.storage.contract import (
-    FORMAT_VERSION,
-    Reader,
-    Replies,
-    Writer,
-    checked_namespace,
-)
+from kg_llamaindex.errors import InputError, ReadOnlyError, StoreError
+from kg_llamaindex.storage.contract import Reader, Replies, Wanted, Writer, checked_namespace
 from kg_llamaindex.storage.integrity import naming_damage, read_everything
-from kg_llamaindex.storage.neo4j.connection import Connection, ServerRefusedError
-from kg_llamaindex.storage.neo4j.layout import PREFIX, SHARED_SCHEMA, Space
-from kg_llamaindex.storage.neo4j.reads import IN_STATE, Reading, Runner, seek
+from kg_llamaindex.storage.neo4j import connection as connecting
+from kg_llamaindex.storage.neo4j.connection import Connection, TooLargeError, running_in
+from kg_llamaindex.storage.neo4j.indexes import Indexes
+from kg_llamaindex.storage.neo4j.known import Known, Remembering
+from kg_llamaindex.storage.neo4j.layout import SHARED_SCHEMA, Space
+from kg_llamaindex.storage.neo4j.namespace_node import NamespaceNode
+from kg_llamaindex.storage.neo4j.reads import Reading, Run, State, Values, space_of
 from kg_llamaindex.storage.neo4j.reply_nodes import Neo4jReplies
+from kg_llamaindex.storage.neo4j.writers import (
+    BesideTheGraph,
+    InOneStatement,
+    InOneTransaction,
+    OutgrownError,
+)
 from kg_llamaindex.storage.neo4j.writes import Writing
 
 T = TypeVar("T")
-State = dict[str, Any]
 
 MAX_DIMENSIONS = 4096
 
-_FIND = seek("n", "KgNamespace", "''")
-_STATE = (
-    "".join(
-        f"WITH * OPTIONAL {seek(name, 'KgRecord', repr(key))}" for key, name in IN_STATE.items()
-    )
-    + "RETURN n {.*, settings: settings.data, totals: totals.data}"
-)
-_LOOK = _FIND + _STATE
-_LOCK = f"{_FIND}SET n.lock = true REMOVE n.lock {_STATE}"
-_CLAIM = f"""MERGE (n:KgNamespace {{kg_uid: $prefix}})
-    ON CREATE SET n.name = $name, n.born = $revision
-    SET n.revision = $revision
-    SET n.format = CASE WHEN n.format > $format THEN n.format ELSE $format END {_STATE}"""
+_TRIES = 3
+_writing: ContextVar[object] = ContextVar("writing", default=None)
 
 
 class Neo4jBackend:
     """Opening reads one node. Constraints and indexes are made at the first write."""
 
     def __init__(self, connection: Connection, namespace: str) -> None:
-        self.namespace = checked_namespace(namespace)
-        self.connection, self.space = connection, Space.named(namespace)
-        self.replies: Replies = Neo4jReplies(connection, self.space)
+        self.namespace, self.connection = checked_namespace(namespace), connection
         self._where = f"The namespace {namespace!r} at {self.location}"
-        self._indexes: set[str] = set()
-        self._indexing = threading.Lock()
-        self._born: str | None = None
-        self._settled: str | None = None
-        connection.transact(lambda tx: self._state(tx, _LOOK, dropping=True), write=False)
+        self._node, self._indexes = NamespaceNode(namespace, self._where), Indexes(connection)
+        self.replies: Replies = Neo4jReplies(connection, self._node.home)
+        self._last = self._node.look(connection.run, is_dropping=True)
+        self._read_before = Known({})
+        # Whoever holds the lock may use what writers know. A write that fails leaves nothing.
+        self._written, self._lock = Known({}), threading.Lock()
+        self._is_preloaded = False
 
     @property
     def location(self) -> str:
         return self.connection.address
 
+    @property
+    def space(self) -> Space:
+        """Where the graph is at present."""
+        return space_of(self._look())
+
     def identity(self) -> object:
-        return self._view(lambda _: None, _LOOK)[0].get("born") or self
+        return self._look().get("born") or self
 
     def peek(self, work: Callable[[Reader], T]) -> T:
         try:
-            # Beginning and ending a transaction would take longer than the query or two in it.
-            with self.connection.session(write=False) as session:
-                return work(Reading(session, self.space, lambda: self._state(session, _LOOK)))
+            with self._known_to_writers() as known:
+                run = self.connection.run
+                return work(Remembering(run, known) if known else Reading(run, self._look()))
         except Exception:  # Perhaps it met half of a commit. If not, the error comes again.
             return self.read(work)
 
-    def read(self, work: Callable[[Reader], T]) -> T:
+    def read(self, work: Callable[[Reader], T], *, may_grow: bool = False) -> T:
+        mark, deadline = (
+            "shaken" if may_grow else "revision",
+            time.monotonic() + connecting.PATIENCE,
+        )
+        tries, after = 0, self._look()
         with naming_damage(self._where):
-            return self._read(work)
+            while (tries := tries + 1) <= _TRIES or time.monotonic() < deadline:
+                before, known = after, self._read_before.at(after)
+                self._read_before = known
+                try:
+                    result = work(Remembering(self.connection.run, known))
+                except Exception:
+                    if (after := self._look()).get("revision") == before.get("revision"):
+                        raise
+                else:
+                    after = self._look()
+                    if all(after.get(key) == before.get(key) for key in (mark, "born")):
+                        return result
+                if tries == _TRIES:
+                    # A long read would never fit between the commits of a long build.
+                    with suppress(ReadOnlyError):
+                        return self._read_holding_writers(work)
+        raise StoreError(
+            f"{self._where} changed each time that it was read, and this login cannot make "
+            "writers wait. Try again when the build has ended."
+        )
 
-    def _read(self, work: Callable[[Reader], T]) -> T:
-        known = self._settled
-
-        def settled_first(tx: neo4j.Transaction) -> T:
-            nonlocal known
-            state = self._state(tx, _LOOK)
-            if state.get("revision") != known:
-                state = self._settle()
-                known = state.get("revision")
-            return work(Reading(tx, self.space, lambda: state))
-
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        state = self._look()
+        with self._lock:
+            self._written = self._written.at(state)
+        token = _writing.set(self)
         try:
-            result = self.connection.transact(settled_first, write=False)
-        except Exception as error:
-            is_ours = isinstance(error, StoreError) and not isinstance(error, ServerRefusedError)
-            if is_ours or self._settle().get("revision") == known:
-                raise
-        else:
-            if self._settle().get("revision") == known:
-                return result
-        return self._view(work, _LOCK)[1]
+            yield
+        finally:
+            _writing.reset(token)
+
+    def preload(self, wanted: Callable[[], Wanted]) -> None:
+        with self._known_to_writers() as known:
+            if known:
+                Remembering(self.connection.run, known).preload(wanted())
+                self._is_preloaded = True
 
     def write(self, work: Callable[[Writer], T], dimensions: int | None = None) -> T:
         if dimensions and dimensions > MAX_DIMENSIONS:
@@ -108,29 +125,16 @@ class Neo4jBackend:
                 f"Neo4j indexes vectors of up to {MAX_DIMENSIONS} dimensions, not {dimensions}. "
                 "Use a smaller embedding model."
             )
-
-        def locked(tx: neo4j.Transaction) -> tuple[State, int | None, T]:
-            own: State = {
-                "name": self.namespace,
-                "format": FORMAT_VERSION,
-                "revision": uuid.uuid4().hex,
-            }
-            state = self._state(tx, _CLAIM, **own)
-            writer = Writing(tx, self.space, lambda: state)
-            result = work(writer)
-            return state, writer.dimensions, result
-
-        # Indexes cannot be made in a transaction that writes data.
-        self._ensure(SHARED_SCHEMA | self.space.schema(dimensions))
+        before = self._last
+        self._indexes.ensure(SHARED_SCHEMA | space_of(before).schema(dimensions))
         with naming_damage(self._where):
-            state, size, result = self.connection.transact(locked, write=True)
-        self._settled = state["revision"]
-        if self._born not in (None, state["born"]):  # Someone dropped it, and its indexes too.
-            self._indexes.clear()
-        self._born = state["born"]
-        self._ensure(self.space.schema(size))
-        if size and size != state.get("dimensions"):
-            self._drop_indexes(keep=set(self.space.schema(size)))
+            result, state = self._write(work, dimensions)
+        if any(before.get(key) != state.get(key) for key in ("born", "space", "dimensions")):
+            self._indexes.forget()
+            wanted = space_of(state).schema(state.get("dimensions"))
+            self._indexes.ensure(wanted)
+            if before.get("dimensions") and state.get("dimensions"):
+                self._indexes.drop(space_of(state), keep=wanted)
         return result
 
     def scrub(self) -> None:
@@ -141,87 +145,119 @@ class Neo4jBackend:
         return []
 
     def is_absent(self) -> bool:
-        return not self.connection.run(_LOOK, write=False, prefix=self.space.prefix)
+        return "born" not in self._node.look(self.connection.run, is_dropping=True)
 
     def drop(self) -> None:
-        def delete_some(tx: neo4j.Transaction) -> bool:
-            state = self._state(
-                tx,
-                f"{_FIND}SET n.dropping = true, n.revision = randomUUID() RETURN properties(n)",
-                dropping=True,
-            )
-            return Writing(tx, self.space, lambda: state).delete_some()
-
-        while self.connection.transact(delete_some, write=True):
-            pass
+        self._node.begin_dropping(self.connection.write)
+        for space in (self._node.home, self._node.home.spare):
+            self._empty(space, self.connection.write)
+            self._indexes.drop(space)
         self.replies.forget(self.replies.documents())
-        self._drop_indexes(keep=set())
-        self.connection.run(f"{_FIND}DETACH DELETE n", write=True, prefix=self.space.prefix)
+        self._node.delete(self.connection.write)
 
     def close(self) -> None:
         self.connection.driver.close()
 
-    def _view(self, work: Callable[[Reader], T], first: str) -> tuple[State, T]:
-        def run(tx: neo4j.Transaction) -> tuple[State, T]:
-            state = self._state(tx, first)
-            return state, work(Reading(tx, self.space, lambda: state))
-
-        try:
-            return self.connection.transact(run, write=first == _LOCK, commit=False)
-        except ServerRefusedError as error:
-            if first != _LOCK or "Forbidden" not in error.code:
-                raise
-            # A user who may not write cannot wait for the lock either.
-            return self._view(work, _LOOK)
-
-    def _settle(self) -> State:
-        """Wait for any writer to finish, and return the namespace's state."""
-        state, _ = self._view(lambda _: None, _LOCK)
-        self._settled = state.get("revision")
+    def _look(self) -> State:
+        state = self._node.look(self.connection.run)
+        if any(self._last.get(key) != state.get(key) for key in ("born", "space")):
+            self._indexes.forget()
+        self._last = dict(state)
         return state
 
-    def _state(self, tx: Runner, query: str, dropping: bool = False, **values: Any) -> State:
-        found = tx.run(query, {"prefix": self.space.prefix, **values}).value()
-        state: State = found[0] if found else {}
-        if state.get("format", 0) > FORMAT_VERSION:
-            raise StoreError(
-                f"{self._where} is in format {state['format']}, and this release reads up to "
-                f"format {FORMAT_VERSION}. Upgrade kg_llamaindex."
+    @contextmanager
+    def _known_to_writers(self) -> Iterator[Known | None]:
+        is_free = _writing.get() is self and self._lock.acquire(blocking=False)
+        try:
+            yield self._written if is_free and "revision" in self._written.state else None
+        finally:
+            if is_free:
+                self._lock.release()
+
+    def _read_holding_writers(self, work: Callable[[Reader], T]) -> T:
+        def held(run: Run) -> T:
+            return work(Reading(run, self._node.hold(run)))
+
+        return self.connection.transact(lambda tx: held(running_in(tx)), write=True, commit=False)
+
+    def _write(self, work: Callable[[Writer], T], dimensions: int | None) -> tuple[T, State]:
+        with self._lock:
+            known, self._written = [self._written], Known({})
+            is_small, self._is_preloaded = self._is_preloaded and _writing.get() is self, False
+        done: tuple[T, Known] | None = None
+        if is_small and "revision" in known[0].state:
+            with suppress(OutgrownError):
+                done = self._in_one_statement(work, known.pop())
+        try:
+            done = done or self._locked(partial(self._in_one_transaction, work, known))
+        except (OutgrownError, TooLargeError):
+            done = self._beside_the_graph(work, dimensions)
+        self._written, self._last = done[1], dict(done[1].state)
+        return done[0], self._last
+
+    def _locked(self, work: Callable[[Run, State], T]) -> T:
+        def claimed(run: Run) -> T:
+            return work(run, self._node.claim(run))
+
+        return self.connection.transact(lambda tx: claimed(running_in(tx)), write=True)
+
+    def _in_one_statement(self, work: Callable[[Writer], T], known: Known) -> tuple[T, Known]:
+        writer, revision = InOneStatement(self.connection.run, known), known.state["revision"]
+        try:
+            result = work(writer)
+        except Exception:
+            if self._look().get("revision") == revision:
+                raise
+            raise OutgrownError from None  # It may have read parts of two revisions.
+        self._node.advance(writer.state, writer.is_additive)
+        clauses, values = writer.statement(writer.page)
+        run, own = self.connection.write, writer.parameters | values
+        if not self._node.mark_if(run, revision, writer.state, clauses, **own):
+            raise OutgrownError
+        return result, known
+
+    def _in_one_transaction(
+        self, work: Callable[[Writer], T], known: list[Known], run: Run, state: State
+    ) -> tuple[T, Known]:
+        """What is `known` serves the first try alone."""
+        writer = InOneTransaction(run, known.pop().at(state) if known else Known(state))
+        writer.state.update(state)
+        return self._finished(work, writer, run)
+
+    def _finished(self, work: Callable[[Writer], T], writer: Writing, run: Run) -> tuple[T, Known]:
+        result = work(writer)
+        self._node.advance(writer.state, writer.is_additive)
+        self._node.mark(run, writer.state)
+        return result, writer.known
+
+    def _beside_the_graph(self, work: Callable[[Writer], T], size: int | None) -> tuple[T, Known]:
+        """The transaction that holds the lock only points the namespace at the finished copy."""
+
+        def beside(run: Run, state: State) -> tuple[T, Known]:
+            writer = BesideTheGraph(
+                partial(self._apart_from, run), Known(state), space_of(state).spare
             )
-        if state.get("dropping") and not dropping:
-            raise StoreError(f"{self._where} is partly dropped. Run 'kg drop' to finish that.")
-        return state
+            return self._finished(work, writer, run)
 
-    def _listed(self) -> dict[str, str]:
-        query = "SHOW INDEXES YIELD name, state WHERE name STARTS WITH $prefix RETURN name, state"
-        return dict(self.connection.run(query, write=False, prefix=PREFIX))
+        def tidy(run: Run, state: State) -> Space:
+            self._empty(spare := space_of(state).spare, partial(self._apart_from, run))
+            return spare
 
-    def _ensure(self, statements: dict[str, str]) -> None:
-        with self._indexing:
-            if statements.keys() <= self._indexes:
-                return
-            states = self._listed()
-            for name, statement in statements.items():
-                if name not in states:
-                    self._create(statement)
-            for name in statements:
-                if states.get(name) != "ONLINE":
-                    self.connection.run("CALL db.awaitIndex($name, 600)", write=False, name=name)
-            self._indexes.update(statements)
-
-    def _create(self, statement: str) -> None:
+        state = self._look()
+        self._indexes.ensure(space_of(state).spare.schema(size or state.get("dimensions")))
         try:
-            self.connection.run(statement, write=True)
-        except ServerRefusedError as error:
-            if "AlreadyExists" not in error.code:  # Another writer was quicker.
-                raise
+            return self._locked(beside)
+        finally:
+            with suppress(StoreError):  # The next large write, or a drop, clears what is left.
+                self._indexes.drop(self._locked(tidy))
 
-    def _drop_indexes(self, keep: set[str]) -> None:
-        with self._indexing:
-            for name in self._listed().keys() - keep:
-                if name.startswith(self.space.index_prefix):
-                    self.connection.run("DROP INDEX $name IF EXISTS", write=True, name=name)
-                    self._indexes.discard(name)
+    def _apart_from(self, lock: Run, query: str, values: Values) -> list[Any]:
+        """Commit a statement by itself, having made sure that the lock is still held."""
+        lock("RETURN 1", {})
+        return self.connection.write(query, values, is_retried=False)
+
+    def _empty(self, space: Space, run: Run) -> None:
+        Writing(run, Known({"name": space.name, "space": space.key})).clear()
 
 
 def connect(

@@ -1,24 +1,62 @@
-"""The writes of the store contract in Cypher."""
+"""The writes of the store contract in Cypher. One statement makes a whole page of changes."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from kg_llamaindex.batching import batches
 from kg_llamaindex.storage.contract import Changes
 from kg_llamaindex.storage.elements import document_of
-from kg_llamaindex.storage.neo4j.layout import GRAPH_LABELS, VECTOR_LABELS
-from kg_llamaindex.storage.neo4j.reads import IN_STATE, Reading, edge_between, seek, under
-from kg_llamaindex.vectors import Vector
+from kg_llamaindex.storage.neo4j.known import Known, Remembering
+from kg_llamaindex.storage.neo4j.layout import GRAPH_LABELS, VECTOR_LABELS, Space
+from kg_llamaindex.storage.neo4j.reads import IN_STATE, Run, edge_between, seek, under
 
-_ROWS = 2000
+Page = dict[str, list[Any]]
 
-# Another application may have linked to a node of ours. Its relationship stays, on an empty node.
-_DELETE_NODE = """
-    WITH n, EXISTS { (n)--() } AS is_held
-    CALL (n, is_held) { WITH n WHERE is_held SET n = {} REMOVE n:$(labels(n)) }
-    CALL (n, is_held) { WITH n WHERE NOT is_held DELETE n }
-"""
-_MENTION = seek("c", "KgChunk", "row[0]") + seek("e", "KgEntity", "row[1]")
+PAGE_ROWS = 4000
+
+
+def _deleting(label: str) -> dict[str, str]:
+    links = seek("n", label, "row", "-[r]-()") + "WHERE r.kg_space = $space DELETE r"
+    # Another application may have linked to the node. Its relationship stays, on an empty node.
+    node = f"""{seek("n", label, "row")}WITH n, EXISTS {{ (n)--() }} AS is_held
+        CALL (n, is_held) {{ WITH n WHERE is_held SET n = {{}} REMOVE n:$(labels(n)) }}
+        CALL (n, is_held) {{ WITH n WHERE NOT is_held DELETE n }}"""
+    return {f"unlink{label}": links, f"delete{label}": node}
+
+
+_DELETIONS = {
+    "deleted_edges": f"{edge_between('row')}DELETE r",
+    "deleted_mentions": seek("c", "KgChunk", "row[0]", "-[r:MENTIONS]->(e)")
+    + "WHERE e.kg_uid ENDS WITH row[1] AND r.kg_space = $space DELETE r",
+    **{name: part for label in GRAPH_LABELS for name, part in _deleting(label).items()},
+    "deleteKgRecord": _deleting("KgRecord")["deleteKgRecord"],
+    "passages": f"{seek('n', 'KgChunk', 'row[0]')}SET n += row[1]",
+}
+"""These take something away from a document that a reader may have begun on."""
+
+_ADDITIONS = {
+    "records": "MERGE (n:KgRecord {kg_uid: $prefix + row[0]}) SET n.data = row[1]",
+    "documents": "MERGE (n:KgDocument {kg_uid: $prefix + row[0]}) SET n += $marks, n.id = row[1]",
+    "new_passages": seek("d", "KgDocument", "row[0]")
+    + "CREATE (d)-[r:HAS_CHUNK]->(n:KgChunk) SET r = $marks, n = row[1]",
+    "new_entities": "CREATE (n:KgEntity) SET n = row SET n:$(row.kg_labels)",
+    "entities": seek("n", "KgEntity", "row[0]")
+    + """FOREACH (key IN coalesce(n.kg_keys, []) | REMOVE n[key])
+        REMOVE n:$([label IN n.kg_labels WHERE NOT label IN row[1].kg_labels])
+        SET n += row[1] SET n:$(row[1].kg_labels)""",
+    "new_mentions": seek("c", "KgChunk", "row[0]")
+    + seek("e", "KgEntity", "row[1]")
+    + "CREATE (c)-[r:MENTIONS]->(e) SET r = $marks",
+    "new_edges": seek("s", "KgEntity", "row.ends[0]")
+    + seek("t", "KgEntity", "row.ends[2]")
+    + "CREATE (s)-[r:$(row.ends[1])]->(t) SET r = row.properties",
+    "edges": f"{edge_between('row.ends')}SET r = row.properties",
+    **{
+        f"{kind}_vectors": seek("n", label, "row[0]")
+        + "CALL db.create.setNodeVectorProperty(n, $embedding, row[1])"
+        for kind, label in VECTOR_LABELS.items()
+    },
+}
 
 
 class _Rows(list[Any]):
@@ -28,113 +66,89 @@ class _Rows(list[Any]):
         return f"<{len(self)} rows>"
 
 
-class Writing(Reading):
-    """Writes one namespace, whose lock the transaction holds."""
+class Writing(Remembering):
+    """Writes one namespace, whose lock is held. `is_additive` stays set while it only adds."""
+
+    def __init__(self, run: Run, known: Known) -> None:
+        super().__init__(run, known)
+        self.is_additive = True
 
     def apply(self, changes: Changes) -> None:
-        for key in IN_STATE.keys() & changes.records.keys():
-            self._state()[IN_STATE[key]] = changes.records[key]
-        self._delete(changes)
-        self._put_nodes(changes)
-        space = self._space
-        self._write(changes.new_mentions, f"{_MENTION}CREATE (c)-[r:MENTIONS]->(e) SET r = $marks")
-        self._write(
-            [space.edge_row(edge) for edge in changes.new_edges],
-            seek("s", "KgEntity", "row.ends[0]")
-            + seek("t", "KgEntity", "row.ends[2]")
-            + "CREATE (s)-[r:$(row.ends[1])]->(t) SET r = row.properties",
-        )
-        self._write(
-            [space.edge_row(edge) for edge in changes.edges],
-            f"{edge_between('row.ends')}SET r = row.properties",
-        )
-        self._put_vectors("passage", changes.passage_vectors)
-        self._put_vectors("entity", changes.entity_vectors)
+        for page in self.pages(changes):
+            self.send(page)
 
     def clear(self) -> None:
+        self.is_additive = False
         while self.delete_some():
             pass
-        self._set_dimensions(None)
-        self._state().update(dict.fromkeys(IN_STATE.values()))
+        self.known.forget()
+        self.state.update(dict.fromkeys((*IN_STATE.values(), "dimensions")))
 
     def delete_some(self) -> bool:
         """Delete a batch of the graph or the records, and tell whether there was any."""
         for label in (*GRAPH_LABELS, "KgRecord"):
-            query = f"{under(label)}RETURN substring(n.kg_uid, size($prefix)) LIMIT {_ROWS}"
+            query = f"{under(label)}RETURN substring(n.kg_uid, size($prefix)) LIMIT 1000"
             if keys := [key for (key,) in self._run(query)]:
-                self._delete_nodes(label, keys)
+                self.send(dict.fromkeys(_DELETIONS.keys() & _deleting(label), keys))
                 return True
         return False
 
-    def _delete_nodes(self, label: str, keys: Collection[str]) -> None:
-        if label in GRAPH_LABELS:
-            self._write(
-                keys, seek("n", label, "row", "-[r]-()") + "WHERE r.kg_space = $space DELETE r"
-            )
-        self._write(keys, seek("n", label, "row") + _DELETE_NODE)
+    def send(self, page: Page) -> None:
+        """Make one page of changes."""
+        query, values = self.statement(page)
+        self._run(query, **values)
 
-    def _write(self, rows: Collection[Any], query: str, **values: Any) -> None:
-        for batch in map(_Rows, batches(rows, _ROWS)):
-            self._run(f"UNWIND $rows AS row {query}", rows=batch, marks=self._space.marks, **values)
+    def statement(self, page: Page) -> tuple[str, dict[str, Any]]:
+        """Return the clauses for a page. They have three forms, so the server plans them once."""
+        parts = {
+            k: v for own in (_DELETIONS, _ADDITIONS) if own.keys() & page for k, v in own.items()
+        }
+        calls = (f"CALL () {{ UNWIND ${name} AS row {part} }}\n" for name, part in parts.items())
+        shared = {
+            "marks": self.space.marks,
+            "embedding": self.space.embedding(self.dimensions or 0),
+        }
+        return "".join(calls), {name: _Rows(page.get(name, ())) for name in parts} | shared
 
-    def _delete(self, changes: Changes) -> None:
-        self._write(list(map(list, changes.deleted_edges)), f"{edge_between('row')}DELETE r")
-        self._write(
-            changes.deleted_mentions,
-            seek("c", "KgChunk", "row[0]", "-[r:MENTIONS]->(e)")
-            + "WHERE e.kg_uid ENDS WITH row[1] AND r.kg_space = $space DELETE r",
-        )
-        documents = [key for key, id_ in changes.documents.items() if id_ is None]
-        doomed = (documents, changes.deleted_passages, changes.deleted_entities)
-        for label, keys in zip(GRAPH_LABELS, doomed, strict=True):
-            self._delete_nodes(label, keys)
-        records = [key for key, data in changes.records.items() if data is None]
-        self._delete_nodes("KgRecord", records)
+    def pages(self, changes: Changes) -> Iterator[Page]:
+        """Take note of changes, and yield their rows in the order in which to send them."""
+        held = self.known.of("records")
+        records = {k: data for k, data in changes.records.items() if held.get(k, "") != data}
+        rows = _rows_of(changes, records, self.space)
+        self.known.note(changes)
+        self.state.update({IN_STATE[key]: records[key] for key in IN_STATE.keys() & records})
+        for vector in (*changes.passage_vectors.values(), *changes.entity_vectors.values())[:1]:
+            self.state["dimensions"] = len(vector)
+        self.is_additive &= "settings/" not in records and not any(map(rows.get, _DELETIONS))
+        named = ((name, row) for name in (*_DELETIONS, *_ADDITIONS) for row in rows[name])
+        for batch in batches(named, PAGE_ROWS):
+            page: Page = {}
+            for name, row in batch:
+                page.setdefault(name, []).append(row)
+            yield page
 
-    def _put_nodes(self, changes: Changes) -> None:
-        space = self._space
-        self._write(
-            [pair for pair in changes.records.items() if pair[1] is not None],
-            "MERGE (n:KgRecord {kg_uid: $prefix + row[0]}) SET n.data = row[1]",
-        )
-        self._write(
-            [pair for pair in changes.documents.items() if pair[1] is not None],
-            "MERGE (n:KgDocument {kg_uid: $prefix + row[0]}) SET n += $marks, n.id = row[1]",
-        )
-        self._write(
-            [(document_of(p.key), space.chunk_row(p)) for p in changes.new_passages],
-            seek("d", "KgDocument", "row[0]")
-            + "CREATE (d)-[r:HAS_CHUNK]->(n:KgChunk) SET r = $marks, n = row[1]",
-        )
-        self._write(
-            [(passage.key, space.chunk_row(passage)) for passage in changes.passages],
-            f"{seek('n', 'KgChunk', 'row[0]')}SET n += row[1]",
-        )
-        self._write(
-            [space.entity_row(entity) for entity in changes.new_entities],
-            "CREATE (n:KgEntity) SET n = row SET n:$(row.kg_labels)",
-        )
-        self._write(
-            [(entity.key, space.entity_row(entity)) for entity in changes.entities],
-            seek("n", "KgEntity", "row[0]")
-            + """FOREACH (key IN coalesce(n.kg_keys, []) | REMOVE n[key])
-            REMOVE n:$([label IN n.kg_labels WHERE NOT label IN row[1].kg_labels])
-            SET n += row[1] SET n:$(row[1].kg_labels)""",
-        )
 
-    def _put_vectors(self, kind: str, vectors: Mapping[str, Vector]) -> None:
-        if not vectors:
-            return
-        size = len(next(iter(vectors.values())))
-        if size != self.dimensions:
-            self._set_dimensions(size)
-        self._write(
-            [(key, vector.tolist()) for key, vector in vectors.items()],
-            seek("n", VECTOR_LABELS[kind], "row[0]")
-            + "CALL db.create.setNodeVectorProperty(n, $name, row[1])",
-            name=self._space.embedding(size),
-        )
-
-    def _set_dimensions(self, size: int | None) -> None:
-        self._state()["dimensions"] = size
-        self._run(seek("n", "KgNamespace", "''") + "SET n.dimensions = $size", size=size)
+def _rows_of(changes: Changes, records: Mapping[str, str | None], space: Space) -> Page:
+    documents = [key for key, id_ in changes.documents.items() if id_ is None]
+    doomed = (documents, changes.deleted_passages, changes.deleted_entities)
+    return {
+        "deleted_edges": list(map(list, changes.deleted_edges)),
+        "deleted_mentions": changes.deleted_mentions,
+        **{
+            name: keys
+            for label, keys in zip(GRAPH_LABELS, doomed, strict=True)
+            for name in (f"unlink{label}", f"delete{label}")
+        },
+        "deleteKgRecord": [key for key, data in records.items() if data is None],
+        "passages": [(passage.key, space.chunk_row(passage)) for passage in changes.passages],
+        "records": [pair for pair in records.items() if pair[1] is not None],
+        "documents": [pair for pair in changes.documents.items() if pair[1] is not None],
+        "new_passages": [(document_of(p.key), space.chunk_row(p)) for p in changes.new_passages],
+        "new_entities": [space.entity_row(entity) for entity in changes.new_entities],
+        "entities": [(entity.key, space.entity_row(entity)) for entity in changes.entities],
+        "new_mentions": changes.new_mentions,
+        "new_edges": [space.edge_row(edge) for edge in changes.new_edges],
+        "edges": [space.edge_row(edge) for edge in changes.edges],
+        "passage_vectors": [(key, v.tolist()) for key, v in changes.passage_vectors.items()],
+        "entity_vectors": [(key, v.tolist()) for key, v in changes.entity_vectors.items()],
+    }

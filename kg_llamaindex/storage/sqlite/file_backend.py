@@ -2,12 +2,13 @@
 
 import sqlite3
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TypeVar
 
 from kg_llamaindex.errors import InputError
 from kg_llamaindex.outputs import store_behind
-from kg_llamaindex.storage.contract import Reader, Replies, Writer, checked_namespace
+from kg_llamaindex.storage.contract import Reader, Replies, Wanted, Writer, checked_namespace
 from kg_llamaindex.storage.integrity import naming_damage, read_everything
 from kg_llamaindex.storage.sqlite.database import IN_MEMORY, Database
 from kg_llamaindex.storage.sqlite.matrices import MatrixCache
@@ -39,7 +40,7 @@ class SQLiteBackend:
             self if self.location == IN_MEMORY else (Path(self.location).resolve(), self.namespace)
         )
 
-    def read(self, work: Callable[[Reader], T]) -> T:
+    def read(self, work: Callable[[Reader], T], *, may_grow: bool = False) -> T:
         with naming_damage(self.location), self._database.transaction(write=False) as db:
             return work(Transaction(db, self._space(db), self._matrices))
 
@@ -56,6 +57,12 @@ class SQLiteBackend:
                 transaction = Transaction(db, self._space(db), MatrixCache())
                 transaction.create_index()
             return work(transaction)
+
+    def writing(self) -> AbstractContextManager[None]:
+        return nullcontext()
+
+    def preload(self, wanted: Callable[[], Wanted]) -> None:
+        """A file has no round trips to spare."""
 
     def scrub(self) -> None:
         self._database.scrub()

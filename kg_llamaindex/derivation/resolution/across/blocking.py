@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from hashlib import blake2b
 
 from kg_llamaindex.derivation.resolution.across.shapes import Shape, initials
 from kg_llamaindex.derivation.resolution.across.slips import full_names, sounds
@@ -31,7 +32,7 @@ class Blocks:
 
 def keys_of(shape: Shape, family: str) -> list[int]:
     """Return a name's keys. Names of other types, or with other numbers, share none."""
-    return list({hash((family, shape.marks, key)) for key in _keys(shape)})
+    return list({_number((family, shape.marks, key)) for key in _keys(shape)})
 
 
 def first_name_keys(shape: Shape, family: str) -> tuple[list[int], list[int]]:
@@ -41,9 +42,14 @@ def first_name_keys(shape: Shape, family: str) -> tuple[list[int], list[int]]:
     is_lone = len(shape.words) == 1
     given = full_names(shape.words[0]) if is_lone else shape.words[:1]
     filed, sought = (
-        [hash((family, name, own)) for name in given] for own in (is_lone, not is_lone)
+        [_number((family, name, own)) for name in given] for own in (is_lone, not is_lone)
     )
     return filed, sought
+
+
+def _number(key: object) -> int:
+    """Unlike `hash`, it is the same in every process."""
+    return int.from_bytes(blake2b(repr(key).encode(), digest_size=8).digest())
 
 
 def _keys(shape: Shape) -> Iterator[object]:

@@ -55,8 +55,16 @@ class Context(Protocol):
         """Compare their embeddings, if they have any."""
 
 
-def find_pairs(subjects: Sequence[Subject], context: Context) -> tuple[list[Pair], list[Pair]]:
-    """Return the pairs to merge, and the doubtful ones. The order of `subjects` does not matter."""
+def find_pairs(
+    subjects: Sequence[Subject],
+    context: Context,
+    new: Collection[str] | None = None,
+    file: Callable[[str, list[int]], None] = lambda key, blocks: None,
+) -> tuple[list[Pair], list[Pair]]:
+    """Return the pairs to merge, and the doubtful ones. The order of `subjects` does not matter.
+
+    With `new`, only pairs that have one of those keys count. `file` is told each subject's blocks.
+    """
     shapes = {s.key: shape_of(s.name, kind_of(s.family)) for s in subjects}
     weights: Counter[tuple[str, str]] = Counter()
     for subject in subjects:
@@ -76,11 +84,16 @@ def find_pairs(subjects: Sequence[Subject], context: Context) -> tuple[list[Pair
         )
 
     ordered = sorted(subjects, key=rank)
-    candidates = list(_candidates(ordered, shapes))
+    candidates = list(_candidates(ordered, shapes, file))
+    fuller = _fuller_names(candidates, shapes)
+    if new is not None:
+        kept = (
+            (one, [f for f in own if one.key in new or f[0].key in new]) for one, own in candidates
+        )
+        candidates = [(one, found) for one, found in kept if found]
     context.load(
         {s.key for one, found in candidates for s in (one, *(other for other, _ in found))}
     )
-    fuller = _fuller_names(candidates, shapes)
     joined: dict[str, tuple[Subject, Likeness]] = {}
     members: dict[str, list[Subject]] = defaultdict(list)
     merges, doubts = [], []
@@ -107,16 +120,31 @@ def find_pairs(subjects: Sequence[Subject], context: Context) -> tuple[list[Pair
     return merges, sorted(doubts, key=lambda pair: -pair.score)
 
 
+def blocks_sought(subject: Subject) -> list[int]:
+    """Return the blocks in which a subject's variants are filed."""
+    shape = shape_of(subject.name, kind_of(subject.family))
+    return keys_of(shape, subject.family) + first_name_keys(shape, subject.family)[1]
+
+
+def are_alike(one: Subject, other: Subject) -> bool:
+    """Tell whether two subjects would be compared."""
+    first, second = (shape_of(s.name, kind_of(s.family)) for s in (one, other))
+    return one.family == other.family and bool(likeness(first, second) or likeness(second, first))
+
+
 Candidates = tuple[Subject, list[tuple[Subject, Likeness]]]
 
 
-def _candidates(ordered: Sequence[Subject], shapes: dict[str, Shape]) -> Iterator[Candidates]:
+def _candidates(
+    ordered: Sequence[Subject], shapes: dict[str, Shape], file: Callable[[str, list[int]], None]
+) -> Iterator[Candidates]:
     """Yield each subject with the earlier ones that are spelled like it."""
     blocks = Blocks()
     for number, one in enumerate(ordered):
         shape = shapes[one.key]
         keys = keys_of(shape, one.family)
         filed, sought = first_name_keys(shape, one.family)
+        file(one.key, keys + filed)
         near = (
             ordered[at] for at in blocks.near(keys + sought) if ordered[at].family == one.family
         )
