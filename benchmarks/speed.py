@@ -9,7 +9,9 @@ import argparse
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import speed_lightrag
 import speed_neo4j
+import speed_neo4j_reads
 import speed_requests
 import speed_resolve
 import speed_sqlite
@@ -27,6 +29,9 @@ PARTS = {
     "server": speed_requests.slow_server,
     "tokens": speed_requests.tokens,
     "neo4j": speed_neo4j.beside_stock,
+    "search": speed_neo4j_reads.searching,
+    "heap": speed_neo4j_reads.in_a_small_heap,
+    "lightrag": speed_lightrag.beside_lightrag,
     "resolve": speed_resolve.at_scale,
 }
 
@@ -36,7 +41,7 @@ if __name__ == "__main__":
     chosen = parser.parse_args().parts or PARTS
     if unknown := set(chosen) - set(PARTS):
         parser.error(f"there is no part {min(unknown)!r}")
-    print("| Work | Stock | This package | Ratio |\n| --- | --- | --- | --- |")
+    print("| Work | Beside | This package | Ratio |\n| --- | --- | --- | --- |")
     for part in chosen:
         with TemporaryDirectory() as folder:
             for row in PARTS[part](folder):

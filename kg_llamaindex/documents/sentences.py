@@ -29,11 +29,14 @@ _GERMAN_DATE = re.compile(
 )
 _CONTINUES = re.compile(r"[,;)\]]|v\. |\(\d{4}\)")
 _LIST_MARKER = re.compile(r"\s*(?:(?:\(?\w{1,4}\)|(?:\d{1,3}\.)+\d*|[a-zA-Z]\.|[-*+•◦▪])\s+)+")
+_PLAIN = re.compile(r"\w[\w ,'-]{0,900}+(?:\.|(?<! ))")
 _FOOTNOTES = re.compile(r"(?:\[\d+\])+")
 
 
 def sentence_spans(text: str) -> tuple[Span, ...]:
     """Return each sentence's start and end, without the white space around it."""
+    if _PLAIN.fullmatch(text):
+        return ((0, len(text)),)
     return _remembered(text) if len(text) < 20_000 else _split(text)
 
 

@@ -16,6 +16,7 @@ _IRREGULAR = {
     **{"taught": "teach", "fought": "fight", "spoke": "speak", "grew": "grow", "came": "come"},
     **{"run": "run", "set": "set", "put": "put", "gave": "give", "left": "leave", "sat": "sit"},
 }
+_ByStem = dict[str, list[tuple[int, str, tuple[str, ...]]]]
 _GAP = 3
 """Words that may stand between those of a cue, as in "relied heavily on"."""
 
@@ -26,19 +27,29 @@ def find_cues(text: str, cues: Sequence[str], unless: Sequence[str] = ()) -> lis
         void = [span for _, span in find_cues(text, unless)]
         kept = find_cues(text, cues)
         return [(cue, at) for cue, at in kept if not any(a <= at[0] < b for a, b in void)]
+    if not cues:
+        return []
     stems, places = _stems(text)
-    found = []
-    for cue in cues:
-        if is_unspaced(cue):
-            found += [(cue, match.span()) for match in re.finditer(re.escape(cue), text)]
-            continue
-        wanted = _stems(cue)[0]
-        if not wanted or wanted[0] not in stems:
-            continue
-        for first in (at for at, word in enumerate(stems) if word == wanted[0]):
-            if (last := _follow(stems, first, wanted[1:])) is not None:
-                found.append((cue, (places[first][0], places[last][1])))
-    return found
+    by_stem, unspaced = _filed(tuple(cues))
+    found = [
+        (number, cue, (places[first][0], places[last][1]))
+        for first, word in enumerate(stems)
+        if word in by_stem
+        for number, cue, rest in by_stem[word]
+        if (last := _follow(stems, first, rest)) is not None
+    ]
+    found += [(n, cue, m.span()) for n, cue in unspaced for m in re.finditer(re.escape(cue), text)]
+    return [(cue, place) for _, cue, place in sorted(found)]
+
+
+@lru_cache(maxsize=1024)
+def _filed(cues: tuple[str, ...]) -> tuple[_ByStem, list[tuple[int, str]]]:
+    """Number the cues, and file them by their first stem, apart from those without spaces."""
+    by_stem: _ByStem = {}
+    for number, cue in enumerate(cues):
+        if not is_unspaced(cue) and (stems := _stems(cue)[0]):
+            by_stem.setdefault(stems[0], []).append((number, cue, stems[1:]))
+    return by_stem, [(number, cue) for number, cue in enumerate(cues) if is_unspaced(cue)]
 
 
 def _follow(stems: tuple[str, ...], at: int, rest: tuple[str, ...]) -> int | None:
@@ -53,9 +64,12 @@ def _follow(stems: tuple[str, ...], at: int, rest: tuple[str, ...]) -> int | Non
 @lru_cache(maxsize=2048)
 def _stems(text: str) -> tuple[tuple[str, ...], tuple[Span, ...]]:
     matches = list(_WORD.finditer(text))
-    folded = (fold(match[0]) for match in matches)
-    stems = tuple(stem(_IRREGULAR.get(word, word)) for word in folded)
-    return stems, tuple(match.span() for match in matches)
+    return tuple([_stem(match[0]) for match in matches]), tuple([m.span() for m in matches])
+
+
+@lru_cache(maxsize=65536)
+def _stem(word: str) -> str:
+    return stem(_IRREGULAR.get(folded := fold(word), folded))
 
 
 def is_irregular(word: str) -> bool:

@@ -56,13 +56,20 @@ def hedge(sentences: Sequence[Sentence], relation: RelationType, quote: str) -> 
     chosen = stating(sentences)
     if not is_english(quote):
         return _denied_abroad(chosen[0]) if len(chosen) == 1 else None
-    cued = [(one, [cue.place for cue in cues_in(one, relation)]) for one in chosen]
-    objections = [_hedged(*pair) for pair in [pair for pair in cued if pair[1]] or cued]
-    if objections and all(objections):
-        return objections[0]
+    if any(_may_hedge(one.text) for one in chosen):
+        cued = [(one, [cue.place for cue in cues_in(one, relation)]) for one in chosen]
+        objections = [_hedged(*pair) for pair in [pair for pair in cued if pair[1]] or cued]
+        if all(objections):
+            return objections[0]
     if found := _RETRACTED.search(sentences[-1].text) if sentences else None:
         return Objection(Code.NEGATED, f"The evidence may take it back: {found[0]!r}.")
     return None
+
+
+def _may_hedge(text: str) -> bool:
+    """Most sentences have no such word anywhere, and need no closer look."""
+    is_marked = _NEGATIVE.search(text) or _POSSIBLE.search(text) or _REPORTED.search(text)
+    return bool(is_marked) or "?" in text or "Had" in text
 
 
 def _denied_abroad(sentence: Sentence) -> Objection | None:

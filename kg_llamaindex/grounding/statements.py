@@ -27,6 +27,8 @@ class Sentence(NamedTuple):
     @property
     def pair(self) -> tuple[Span, Span] | None:
         """The places of the source and the target that are nearest to each other."""
+        if len(self.source) == len(self.target) == 1:
+            return self.source[0], self.target[0]
         pairs = ((one, other) for one in self.source for other in self.target)
         return min(pairs, key=lambda pair: len(self.between(*pair)), default=None)
 
@@ -39,12 +41,29 @@ class Sentence(NamedTuple):
         return len(_WORDS.findall(self.between(one, other)))
 
 
-def laid_out(
-    quote: str, source: Mention, target: Mention, others: Iterable[Mention] = ()
-) -> list[Sentence]:
-    """Return the sentences of a quote. A longer name takes a place before a shorter one."""
-    quote = " ".join(quote.split())
-    everyone = [source, target, *(m for m in others if m.name not in (source.name, target.name))]
+class Cast:
+    """The entities of one chunk, whose claims several rules lay out in turn."""
+
+    def __init__(self, mentions: Iterable[Mention] = ()) -> None:
+        self._names = [
+            (form, mention)
+            for mention in mentions
+            for form, is_whole in _forms(mention.name, mention.type, mention.aliases)
+            if is_whole
+        ]
+        self._last: tuple[object, list[Sentence]] = (None, [])
+
+    def laid_out(self, quote: str, source: Mention, target: Mention) -> list[Sentence]:
+        """Return the sentences of a quote. A longer name takes a place before a shorter one."""
+        if self._last[0] != (quote, source, target):
+            flat = " ".join(quote.split())
+            lower, ends = _lower(flat), (source.name, target.name)
+            named = {id(m): m for form, m in self._names if form in lower and m.name not in ends}
+            self._last = (quote, source, target), _laid_out(flat, [source, target, *named.values()])
+        return self._last[1]
+
+
+def _laid_out(quote: str, everyone: Sequence[Mention]) -> list[Sentence]:
     lower, found = _lower(quote), list[tuple[int, Span]]()
     forms = [
         (not is_whole, -len(form), who, form)
@@ -64,9 +83,7 @@ def laid_out(
                 found.append((who, place))
                 whole.update(() if is_short or not _GENERATION.search(form) else [who])
     for _, (start, end) in found:
-        # Words in lower case may be cues as well, as in "the dissenting opinion".
-        blot = _WORDS.sub(lambda w: w[0] if w[0].islower() else "X" * len(w[0]), quote[start:end])
-        quote = quote[:start] + _INSIDE.sub(lambda gap: "X" * len(gap[0]), blot) + quote[end:]
+        quote = quote[:start] + _blotted(quote[start:end]) + quote[end:]
     sentences = []
     for start, end in sentence_spans(quote):
         own = sorted(((a - start, b - start), who) for who, (a, b) in found if start <= a < end)
@@ -79,6 +96,13 @@ def laid_out(
 def stating(sentences: Sequence[Sentence]) -> list[Sentence]:
     """Return the sentences that name both ends or, if none does, all of them."""
     return [one for one in sentences if one.source and one.target] or list(sentences)
+
+
+@lru_cache(maxsize=16384)
+def _blotted(name: str) -> str:
+    """Words in lower case stay, as they may be cues: "the dissenting opinion"."""
+    blot = _WORDS.sub(lambda word: word[0] if word[0].islower() else "X" * len(word[0]), name)
+    return _INSIDE.sub(lambda gap: "X" * len(gap[0]), blot)
 
 
 def _lower(text: str) -> str:

@@ -81,10 +81,12 @@ class Chat:
 
         def ask(request: Request, read: Callable[[Reply], T]) -> T:
             if cache is None:
-                return self._answer(request, read, counted, send, _Uncached(), document)
+                return self._answer(request, read, counted, send, _Uncached(), document, ["", ""])
             # Two chunks with the same text wait for one reply.
-            with self._turn(request.key(self.transport.key)):
-                return self._answer(request, read, counted, send, cache, document)
+            keys = self.keys(request)
+            with self._turn(keys[0]):
+                keys += self.inherited_keys(request, cache)
+                return self._answer(request, read, counted, send, cache, document, keys)
 
         return ask
 
@@ -143,6 +145,7 @@ class Chat:
         send: Send,
         cache: ReplyCache,
         document: str,
+        keys: Sequence[str],
     ) -> T:
         def obtain(model: int, keys: Sequence[str]) -> tuple[Reply, T]:
             for key in keys:
@@ -162,7 +165,6 @@ class Chat:
             cache.put(keys[0], document, msgspec.json.encode(reply).decode())
             return reply, result
 
-        keys = self.keys(request) + self.inherited_keys(request, cache)
         try:
             return obtain(0, keys)[1]
         except (ReplyError, OutageError) as error:

@@ -7,6 +7,9 @@ FIRST = 4
 MOST = 128
 """The ceiling where the caller gives none."""
 
+_INSTANT = 0.05
+"""Seconds. With replies this quick, more threads would only be in each other's way."""
+
 _TOLERATED = 1.5
 """How much slower than at their quickest replies may get."""
 
@@ -44,9 +47,10 @@ class Pace:
         """Note a reply. A long one takes longer, which says nothing of the server's queue."""
         if self._is_throttled or self.is_given:
             self._limit = min(self._ceiling, self._limit + 1 / self._limit)
-        if self.is_given or started < self._changed_at:
+        seconds = time.monotonic() - started
+        if self.is_given or started < self._changed_at or seconds < _INSTANT:
             return
-        self._delays.append((time.monotonic() - started) / (tokens + 100))
+        self._delays.append(seconds / (tokens + 100))
         if len(self._delays) >= max(FIRST, self.limit // 2):
             self._follow(median(self._delays))
 

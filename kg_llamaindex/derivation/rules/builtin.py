@@ -3,12 +3,12 @@
 An objection that is a `Flag` is a hunch, which the rule's `unsure` option may let pass.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from kg_llamaindex.claims import Code, Flag, Mention, Objection
+from kg_llamaindex.claims import Code, Flag, Objection
 from kg_llamaindex.derivation.rules.candidate import Candidate
 from kg_llamaindex.grounding.cues import find_cues
 from kg_llamaindex.grounding.grounder import Grounder
@@ -17,7 +17,7 @@ from kg_llamaindex.grounding.languages import is_english
 from kg_llamaindex.grounding.names import differ_in_legal_form, kind_of, name_key
 from kg_llamaindex.grounding.negation import denial
 from kg_llamaindex.grounding.roles import misreading
-from kg_llamaindex.grounding.statements import Sentence, laid_out
+from kg_llamaindex.grounding.statements import Cast, Sentence
 from kg_llamaindex.grounding.words import STOP_WORDS
 from kg_llamaindex.schema.graph_schema import GraphSchema
 from kg_llamaindex.schema.rule_settings import RuleSetting
@@ -34,7 +34,7 @@ class Scope(NamedTuple):
     setting: RuleSetting
     schema: GraphSchema
     document: Grounder
-    mentions: Sequence[Mention] = ()
+    cast: Cast
 
 
 def turned(claim: Candidate, note: str, label: str | None = None) -> Candidate:
@@ -139,11 +139,13 @@ def _negation(claim: Candidate, scope: Scope) -> Outcome:
 
 
 def _sentences(claim: Candidate, scope: Scope) -> list[Sentence]:
-    ends = (
-        replace(end, aliases=(*end.aliases, *scope.document.defined_names(end.name)))
+    source, target = (
+        replace(end, aliases=(*end.aliases, *defined))
+        if (defined := scope.document.defined_names(end.name))
+        else end
         for end in (claim.source, claim.target)
     )
-    return laid_out(claim.evidence, next(ends), next(ends), scope.mentions)
+    return scope.cast.laid_out(claim.evidence, source, target)
 
 
 def _roles(claim: Candidate, scope: Scope) -> Outcome:

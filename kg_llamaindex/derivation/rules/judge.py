@@ -26,6 +26,7 @@ from kg_llamaindex.errors import InputError
 from kg_llamaindex.extraction.screening import screen, unused_entities
 from kg_llamaindex.grounding.grounder import Grounder
 from kg_llamaindex.grounding.names import lookup_key
+from kg_llamaindex.grounding.statements import Cast
 from kg_llamaindex.schema.graph_schema import GraphSchema
 from kg_llamaindex.schema.rule_settings import RuleSetting
 
@@ -73,8 +74,8 @@ def judge(source: Source, policy: Policy, document: Grounder) -> Judgement:
     screened = [screen(chunk.extraction, policy.schema) for chunk in source.chunks]
     rulings = []
     for chunk, extraction in zip(source.chunks, screened, strict=True):
-        ruled, named = [], [mention for mention in extraction.mentions if not mention.defect]
-        scopes = [Scope(setting, policy.schema, document, named) for setting in settings]
+        ruled, cast = [], Cast(mention for mention in extraction.mentions if not mention.defect)
+        scopes = [Scope(setting, policy.schema, document, cast) for setting in settings]
         for claim in extraction.claims:
             candidate = candidate_of(source, chunk, claim, extraction.mentions)
             if claim.defect:

@@ -69,8 +69,10 @@ class Neo4jBackend:
     def peek(self, work: Callable[[Reader], T]) -> T:
         try:
             with self._known_to_writers() as known:
-                run = self.connection.run
-                return work(Remembering(run, known) if known else Reading(run, self._look()))
+                if known:
+                    return work(Remembering(self.connection.run, known))
+                state = self._last if _writing.get() is self else self._look()
+                return work(Reading(self.connection.run, state))
         except Exception:  # Perhaps it met half of a commit. If not, the error comes again.
             return self.read(work)
 
@@ -210,9 +212,8 @@ class Neo4jBackend:
                 raise
             raise OutgrownError from None  # It may have read parts of two revisions.
         self._node.advance(writer.state, writer.is_additive)
-        clauses, values = writer.statement(writer.page)
-        run, own = self.connection.write, writer.parameters | values
-        if not self._node.mark_if(run, revision, writer.state, clauses, **own):
+        clauses, values = writer.in_one(writer.page)
+        if not self._node.mark_if(self.connection.write, revision, writer.state, clauses, **values):
             raise OutgrownError
         return result, known
 

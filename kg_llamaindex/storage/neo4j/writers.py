@@ -16,7 +16,7 @@ class OutgrownError(Exception):
 
 
 class InOneStatement(Writing):
-    """Reads with no lock, and holds back its one page, to be sent if no other write came first."""
+    """Reads with no lock, and holds back one page of additions, to send if no write came first."""
 
     def __init__(self, run: Run, known: Known) -> None:
         def reading(query: str, values: Values) -> list[list[object]]:
@@ -28,7 +28,7 @@ class InOneStatement(Writing):
         self.page: Page = {}
 
     def send(self, page: Page) -> None:
-        if self.page:
+        if self.page or not self.is_additive:
             raise OutgrownError
         self.page = page
 

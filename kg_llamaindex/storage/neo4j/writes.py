@@ -1,4 +1,4 @@
-"""The writes of the store contract in Cypher. One statement makes a whole page of changes."""
+"""The writes of the store contract in Cypher."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -12,7 +12,7 @@ from kg_llamaindex.storage.neo4j.reads import IN_STATE, Run, edge_between, seek,
 
 Page = dict[str, list[Any]]
 
-PAGE_ROWS = 4000
+PAGE_ROWS = 10_000
 
 
 def _deleting(label: str) -> dict[str, str]:
@@ -94,21 +94,20 @@ class Writing(Remembering):
         return False
 
     def send(self, page: Page) -> None:
-        """Make one page of changes."""
-        query, values = self.statement(page)
-        self._run(query, **values)
+        """Make one page of changes, with a statement for each kind, as those are quick to plan."""
+        for name, part in (_DELETIONS | _ADDITIONS).items():
+            if name in page:
+                self._run(f"UNWIND $rows AS row {part}", rows=_Rows(page[name]), **self._shared)
 
-    def statement(self, page: Page) -> tuple[str, dict[str, Any]]:
-        """Return the clauses for a page. They have three forms, so the server plans them once."""
-        parts = {
-            k: v for own in (_DELETIONS, _ADDITIONS) if own.keys() & page for k, v in own.items()
-        }
-        calls = (f"CALL () {{ UNWIND ${name} AS row {part} }}\n" for name, part in parts.items())
-        shared = {
-            "marks": self.space.marks,
-            "embedding": self.space.embedding(self.dimensions or 0),
-        }
-        return "".join(calls), {name: _Rows(page.get(name, ())) for name in parts} | shared
+    def in_one(self, page: Page) -> tuple[str, dict[str, Any]]:
+        """Return clauses for a page of additions. They are always the same, and so planned once."""
+        calls = (f"CALL () {{ UNWIND ${k} AS row {part} }}\n" for k, part in _ADDITIONS.items())
+        rows = {name: _Rows(page.get(name, ())) for name in _ADDITIONS}
+        return "".join(calls), rows | self._shared | self.parameters
+
+    @property
+    def _shared(self) -> dict[str, Any]:
+        return {"marks": self.space.marks, "embedding": self.space.embedding(self.dimensions or 0)}
 
     def pages(self, changes: Changes) -> Iterator[Page]:
         """Take note of changes, and yield their rows in the order in which to send them."""

@@ -8,6 +8,7 @@ import time
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -170,8 +171,13 @@ class Database:
 
 def is_read_only(path: str) -> bool:
     """Tell whether a file, or the folder that its log would go in, cannot be written."""
-    places = () if path == IN_MEMORY else (Path(path), Path(path).resolve().parent)
-    return any(os.access(place, os.F_OK) and not os.access(place, os.W_OK) for place in places)
+    places = () if path == IN_MEMORY else (path, _folder_of(path))
+    return any(not os.access(place, os.W_OK) and os.access(place, os.F_OK) for place in places)
+
+
+@lru_cache(maxsize=64)
+def _folder_of(path: str) -> Path:
+    return Path(path).resolve().parent
 
 
 def read_only_error(path: str) -> ReadOnlyError:
