@@ -29,6 +29,7 @@ def searching(folder, chunks=2000):
     with server(folder) as login, ThreadPoolExecutor(1) as pool:
         for store in (file, login):
             in_new_process(load, store, 0, chunks, whole)
+        time.sleep(20)  # The server is busy for a while after an import.
         near, far = (statistics.median(searches(store, whole)) for store in (file, login))
         yield (
             f"A warm search of {chunks:,} chunks on Neo4j, the median",

@@ -17,6 +17,17 @@ from kg_llamaindex.cli.option_values import (
 Parser = argparse.ArgumentParser
 AddCommand = Callable[[str, str, str], Parser]
 
+_TASKS = {
+    "Build a graph": "build read import adopt remove refilter schema",
+    "Ask it": "ask search context match neighbours path timeline good-law cypher",
+    "Check it": "why stats check compare doctor",
+    "Correct its facts": "verify accept reject add undo review",
+    "Tidy its entities": "resolve merge unmerge never-merge decisions curate",
+    "Browse, share or remove it": "serve view export mcp copy drop",
+}
+_CLOSING = """'kg COMMAND --help' shows a command's options.
+Exit status: 0 done, 1 could not run, 2 wrong usage, 3 finished with failures."""
+
 _AT_A_DATE = ("search", "ask", "context", "match", "neighbours", "path")
 _READ_EDGES = (
     *_AT_A_DATE,
@@ -35,15 +46,18 @@ def build_parser() -> Parser:
     """Return the parser. Each command's `handler` is `module:function` within this package."""
     parser = Parser(
         prog="kg",
+        usage="kg COMMAND [OPTION ...]",
         description="Turn documents into a typed knowledge graph whose edges cite their sources.",
-        epilog="Exit status: 0 done, 1 could not run, 2 wrong usage, 3 finished with failures.",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="store_true", help="show the version")
-    commands = parser.add_subparsers(title="commands", dest="command", metavar="COMMAND")
+    commands = parser.add_subparsers(
+        prog="kg", dest="command", metavar="COMMAND", help=argparse.SUPPRESS
+    )
 
     def add(name: str, handler: str, summary: str) -> Parser:
-        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        command = commands.add_parser(name, description=summary, allow_abbrev=False)
         command.set_defaults(handler=handler)
         shared = command.add_argument_group("shared options")
         if name != "read":
@@ -77,6 +91,13 @@ def build_parser() -> Parser:
     _inspecting(add)
     _exporting(add)
     _evaluating(add)
+    listings = (
+        "\n  ".join(
+            [f"{task}:", *(f"{n:12} {commands.choices[n].description}" for n in names.split())]
+        )
+        for task, names in _TASKS.items()
+    )
+    parser.epilog = "\n\n".join([*listings, _CLOSING])
     return parser
 
 
@@ -189,7 +210,7 @@ def _judging(add: AddCommand) -> None:
     for name, summary in (
         ("accept", "Confirm an edge, or revive a rejected claim."),
         ("reject", "Take a fact out of the graph for good."),
-        ("add", "Add a fact of your own. Write a new entity as 'Ada Lund (PERSON)'."),
+        ("add", "Add a fact. Write a new entity as 'Ada Lund (PERSON)'."),
         ("undo", "Take back an accept, a reject or an add."),
     ):
         command = add(name, "judging:judge", summary)

@@ -10,6 +10,7 @@ from kg_llamaindex.derivation.assessment import Assessment, policy_of
 from kg_llamaindex.derivation.embeddings import Vectors
 from kg_llamaindex.derivation.foresight import likely_reads
 from kg_llamaindex.derivation.replacement import Replacement
+from kg_llamaindex.derivation.second_process import Judge
 from kg_llamaindex.graph import StoredGraph
 from kg_llamaindex.ingestion.stages import Stages
 from kg_llamaindex.providers.usage import Meter
@@ -56,6 +57,7 @@ class BatchWriter:
         self._graph, self._settings = graph, settings
         self._meter, self._stages = meter, stages
         self._policy = policy_of(settings, graph.rules)
+        self._judge = Judge(self._policy)
         self._embedder = graph.embedders.of(settings)
         # Covers the batches that are embedded and not yet committed.
         self._recent: OrderedDict[str, Vector] = OrderedDict()
@@ -63,9 +65,8 @@ class BatchWriter:
 
     def prepare(self, sources: Sequence[Source], parts: Mapping[str, Sequence[str]]) -> Prepared:
         """Apply the rules, and embed the chunks and names that are new to the store."""
-        assessments = {
-            document_key(r.source.id): r for r in self._stages.judge(sources, self._policy)
-        }
+        judged = self._stages.judge(sources, self._judge)
+        assessments = {document_key(one.source.id): one for one in judged}
         heirs = {part: document_key(id_) for id_, own in parts.items() for part in own}
         if sum(len(source.chunks) for source in sources) <= _FEW_CHUNKS:
             self._graph.backend.preload(lambda: likely_reads(assessments, self._policy.schema))
@@ -89,6 +90,10 @@ class BatchWriter:
             on_derived=batch.derived.set,
         )
         return self._graph.replace(lambda _: change, batch.vectors.dimensions)
+
+    def close(self) -> None:
+        """Release what the run started."""
+        self._judge.close()
 
     def _embed(self, texts: Sequence[str]) -> list[Vector]:
         assert self._embedder

@@ -174,7 +174,8 @@ class Build:
         writer = BatchWriter(target, settings, self._meter, work.stages)
         planner = self._planner(target.backend)
         pipeline = Pipeline(planner, work, writer, progress, self._meter, self._backend.replies)
-        pipeline.run(self._items)
+        with closing(writer):
+            pipeline.run(self._items)
         if self._meter.stopping.is_set():
             cause = self._meter.exhausted or "It was cancelled."
             report.stopped = f"{cause} Run again to carry on; the replies received so far are kept."

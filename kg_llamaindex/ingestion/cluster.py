@@ -20,7 +20,7 @@ from llama_index.core.schema import Document
 from kg_llamaindex.batching import batches
 from kg_llamaindex.claims import Failure, Source
 from kg_llamaindex.derivation.assessment import Assessment
-from kg_llamaindex.derivation.rules.judge import Policy
+from kg_llamaindex.derivation.second_process import Judge, assess_all
 from kg_llamaindex.documents.files import Recall, digest_of, document_id, read_file
 from kg_llamaindex.errors import InputError, KgError, MissingExtraError
 from kg_llamaindex.ingestion.ray_internals import kept_to_this_machine
@@ -92,10 +92,10 @@ class RayStages(Stages):
         reply: Reply = _result(caller.send.remote(transport.spec, transport.tuning, request))
         return reply
 
-    def judge(self, sources: Sequence[Source], policy: Policy) -> list[Assessment]:
+    def judge(self, sources: Sequence[Source], judge: Judge) -> list[Assessment]:
         return [
             assessment
-            for part in self._map(Stages().judge, sources, 1, policy)
+            for part in self._map(assess_all, sources, 1, judge.policy)
             for assessment in part
         ]
 

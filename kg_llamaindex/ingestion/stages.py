@@ -6,8 +6,8 @@ from pathlib import Path
 from llama_index.core.schema import Document
 
 from kg_llamaindex.claims import Failure, Source
-from kg_llamaindex.derivation.assessment import Assessment, assess
-from kg_llamaindex.derivation.rules.judge import Policy
+from kg_llamaindex.derivation.assessment import Assessment
+from kg_llamaindex.derivation.second_process import Judge
 from kg_llamaindex.documents.files import Recall, document_id, read_file
 from kg_llamaindex.providers.embedder import Embedder
 from kg_llamaindex.providers.requests import Reply, Request
@@ -32,9 +32,9 @@ class Stages:
         """Ask a language model once."""
         return transport.send(request)
 
-    def judge(self, sources: Sequence[Source], policy: Policy) -> list[Assessment]:
+    def judge(self, sources: Sequence[Source], judge: Judge) -> list[Assessment]:
         """Apply the rules to documents, and resolve each one's names."""
-        return [assess(source, policy) for source in sources]
+        return judge(sources)
 
     def embed(self, embedder: Embedder, texts: Sequence[str], meter: Meter) -> list[Vector]:
         """Return one vector for each text."""

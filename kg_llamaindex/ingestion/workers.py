@@ -72,9 +72,10 @@ class ChunkWork:
         if not self.extractor:
             return 4
         chat = self.extractor.chat
-        # A few more than the limit have their prompts ready.
-        ready = chat.at_once + chat.at_once // 4
-        return min(ready, chat.most if self.stages.is_remote else chat.workers)
+        if chat.is_local and not self.stages.is_remote:
+            return 1
+        # A few more than the limit have their prompts ready. A caller's own calls have no limit.
+        return chat.at_once + (0 if self.others or self.subclass else chat.at_once // 5)
 
     def needs_scores(self, source: Source, chunk: Chunk) -> bool:
         """Tell whether the verify rule still needs a model for this chunk."""

@@ -51,10 +51,9 @@ class Chat:
         self.transports = [Transport(model, tuning) for model in (llm, fallback) if model]
         self._models = [(each, Retrier(concurrency, each.name)) for each in self.transports]
         self.transport, self.concurrency = self.transports[0], concurrency
-        self.most = concurrency or MOST
         self.is_local = runs_locally(self.transport.llm)
         # The local model serves one request at a time, and turns would evict its prompt cache.
-        self.workers = 1 if self.is_local else self.most
+        self.workers = 1 if self.is_local else concurrency or MOST
         self._turns: WeakValueDictionary[str, threading.Semaphore] = WeakValueDictionary()
         self._lock = threading.Lock()
         self.report_to(None)
@@ -156,12 +155,14 @@ class Chat:
                         return reply, result
             transport, retrier = self._models[model]
 
-            def attempt() -> tuple[Reply, T]:
+            def attempt() -> Reply:
                 reply = send(transport, request)
                 meter.record(transport.price, reply.input_tokens, reply.output_tokens)
-                return reply, read(_answer_in(reply, request))
+                return reply
 
-            reply, result = retrier.run(attempt, meter, lambda got: got[0].output_tokens)
+            reply, result = retrier.run_and_read(
+                attempt, lambda got: (got, read(_answer_in(got, request))), meter
+            )
             cache.put(keys[0], document, msgspec.json.encode(reply).decode())
             return reply, result
 

@@ -18,6 +18,7 @@ from kg_llamaindex.providers.faults import (
 from kg_llamaindex.providers.pacing import Pace
 from kg_llamaindex.providers.usage import Meter
 
+R = TypeVar("R")
 T = TypeVar("T")
 
 ATTEMPTS = 8
@@ -53,21 +54,20 @@ class Retrier:
         self._is_watched = False
         self._changed = threading.Condition()
 
-    def run(
-        self, call: Callable[[], T], meter: Meter, tokens: Callable[[T], int] = lambda _: 0
-    ) -> T:
-        """Return the result of `call`, trying again while there is reason to.
+    def run(self, call: Callable[[], T], meter: Meter) -> T:
+        """Return the result of `call`, trying again while there is reason to."""
+        return self.run_and_read(call, lambda result: result, meter)
 
-        `tokens` gives the length of its reply.
-        """
+    def run_and_read(self, call: Callable[[], R], read: Callable[[R], T], meter: Meter) -> T:
+        """Like `run`. The next request goes out while `read` works on this one's reply."""
         faults = unusable = unreachable = silences = 0
         while True:
             try:
                 with self._slot(meter) as started:
                     result = call()
                     with self._changed:
-                        self.pace.answered(started, tokens(result))
-                    return result
+                        self.pace.answered(started, getattr(result, "output_tokens", 0))
+                return read(result)
             except FinalReplyError:
                 raise
             except TransientError as error:

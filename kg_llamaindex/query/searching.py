@@ -51,7 +51,8 @@ class Searcher:
         if top_k < 1:
             raise InputError("The number of results must be at least 1.")
         self.backend, self._embedders, self._top_k = backend, embedders, top_k
-        schema = backend.peek(records.settings_of).schema
+        has_types = entity_types is not None or relation_types is not None
+        schema = backend.peek(records.settings_of).schema if has_types else records.UNCHECKED
         self.filters = Filters(
             where,
             type_keys(entity_types, schema.entity_type, "entity"),

@@ -21,7 +21,7 @@ from neo4j.exceptions import IncompleteCommit
 from kg_llamaindex import GraphSchema, Neo4jStore, StoreError
 from kg_llamaindex.derivation.deriver import Deriver
 from kg_llamaindex.errors import ReadOnlyError
-from kg_llamaindex.storage.neo4j import connection, writers
+from kg_llamaindex.storage.neo4j import connection, searches, writers
 from kg_llamaindex.storage.records import totals_of
 from tests.support.graphs import built, codes, documents, exported, imported, new_index, rows
 from tests.support.script import ScriptedLLM, WordEmbedding
@@ -491,3 +491,13 @@ def test_a_large_change_is_made_beside_the_graph_and_shown_at_once(open_neo4j, m
     assert index.insert_documents(documents(**TEXTS), rebuild=True).usage.calls == 0
     assert exported(index) == exported(clean)
     assert index.as_retriever().retrieve("Who founded Norvik?")
+
+
+def test_a_warm_search_needs_no_vector_index_and_follows_another_writer(open_neo4j, queries):
+    graph, question = embedded(open_neo4j(), **TEXTS).graph, "Who acquired Norvik?"
+    first, *_, last = (graph.search(question) for _ in range(searches.WARM))
+    queries.clear()
+    assert first == last == graph.search(question)
+    assert not [query for query in queries if "vector" in query]
+    embedded(open_neo4j(), c="Tern acquired Norvik.")
+    assert "c" in [hit["document"] for hit in graph.search(question)]

@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 from kg_llamaindex.storage.contract import Changes, Wanted
 from kg_llamaindex.storage.elements import Edge, EdgeId, Entity, Passage
+from kg_llamaindex.storage.matrix import Matrix
 from kg_llamaindex.storage.neo4j.reads import IN_STATE, Reading, Run, State
 
 K = TypeVar("K")
@@ -20,7 +21,8 @@ class Known:
     def __init__(self, state: State) -> None:
         self.state = state
         self._rows: dict[str, dict[Any, Any]] = {}
-        self._size = 0
+        self._size = self.searches = 0
+        self.matrix: Matrix | None = None
 
     def at(self, state: State) -> "Known":
         """Return what is known of the namespace in this state."""
@@ -35,6 +37,7 @@ class Known:
         """Remember rows. When there are too many, the earlier ones go."""
         size = len(rows) * (4 if kind == "passages" else 1)
         size += sum(len(row) for row in rows.values() if type(row) is str) // 1000
+        size += sum(len(row) for row in rows.values() if type(row) is list) // 10
         if self._size + size > _MOST_ROWS:
             self._rows, self._size = {}, 0
         self._size += size

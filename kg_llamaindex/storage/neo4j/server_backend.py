@@ -24,6 +24,7 @@ from kg_llamaindex.storage.neo4j.layout import SHARED_SCHEMA, Space
 from kg_llamaindex.storage.neo4j.namespace_node import NamespaceNode
 from kg_llamaindex.storage.neo4j.reads import Reading, Run, State, Values, space_of
 from kg_llamaindex.storage.neo4j.reply_nodes import Neo4jReplies
+from kg_llamaindex.storage.neo4j.searches import Searching
 from kg_llamaindex.storage.neo4j.writers import (
     BesideTheGraph,
     InOneStatement,
@@ -87,7 +88,7 @@ class Neo4jBackend:
                 before, known = after, self._read_before.at(after)
                 self._read_before = known
                 try:
-                    result = work(Remembering(self.connection.run, known))
+                    result = work(Searching(self.connection.run, known))
                 except Exception:
                     if (after := self._look()).get("revision") == before.get("revision"):
                         raise
