@@ -30,7 +30,10 @@ def outputs(folder, settings=""):
 
 def check(build, query, compare):
     assert "Halden Group (ORGANIZATION) ACQUIRED Norvik Marine (ORGANIZATION)" in build
+    assert "The sale is not closed yet." in build
     assert "linked by Norvik Marine" in query
+    assert "'place': 'Bergen (LOCATION)'" in query
+    assert "In 2010 Kari Moe" in query and "never led Tern Lines" in query
     assert "(ORGANIZATION, ACQUIRED, ORGANIZATION)" in compare
 
 

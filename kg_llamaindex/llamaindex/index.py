@@ -261,9 +261,8 @@ class EvidenceGraphIndex(PropertyGraphIndex):
         """Say what `insert_documents` would do and cost, with no model call and no write."""
         sources = self._sources(intake.with_stable_ids(documents), is_dry=True)
         options = Options(True, prune, rebuild, reextract, root, paths)
-        return Build(
-            self.graph, self._setup, sources, self._models.meter(price=price), options
-        ).estimate()
+        meter = self._models.meter(price=price, is_dry=True)
+        return Build(self.graph, self._setup, sources, meter, options).estimate()
 
     def read_files(
         self, files: Iterable[Path], *, root: Path | None = None, reread: bool = False
@@ -472,7 +471,7 @@ class EvidenceGraphIndex(PropertyGraphIndex):
 
         A claim that has a verdict is not read again. The budget is as for `insert_documents`.
         """
-        meter = self._models.meter(max_tokens, max_cost, price)
+        meter = self._models.meter(max_tokens, max_cost, price, is_dry=dry_run)
         meter.stopping = cancelled.get() or meter.stopping
         return Verifier(self.graph, self._models.chat(llm), meter).run(all_claims, dry_run)
 

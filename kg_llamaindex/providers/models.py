@@ -48,9 +48,11 @@ class Models:
         max_tokens: int | None = None,
         max_cost: float | None = None,
         price: Price | None = None,
+        is_dry: bool = False,
     ) -> Meter:
-        """Return a meter for one run, which also draws on the standing `budget`."""
-        return Meter(max_tokens=max_tokens, max_cost=max_cost, price=price, standing=self.budget)
+        """Return a meter for one run, which also draws on the standing `budget` unless dry."""
+        price, standing = price or self.budget.price, None if is_dry else self.budget
+        return Meter(max_tokens=max_tokens, max_cost=max_cost, price=price, standing=standing)
 
     def chat(self, llm: "Model | None" = None, *, with_fallback: bool = False) -> Chat:
         """Return a way to ask the language model, or another one with the same settings."""
