@@ -47,7 +47,7 @@ class Judge:
                 return self._exchange(self._process, sources)
             if self._may_start and self._busy_batches == _BATCHES_BEFORE:
                 self._start()  # It loads while this batch is judged here.
-        except (OSError, EOFError, pickle.PickleError) as error:
+        except Exception as error:
             logger.debug("Applying the rules in this process, as the second one failed: %r", error)
             self.close()
         return assess_all(sources, self.policy)
@@ -66,7 +66,7 @@ class Judge:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
         )
 
     def _exchange(

@@ -18,7 +18,7 @@ _DECODER = json.JSONDecoder()
 # Files that were joined end to end keep their byte order marks and end-of-file marks.
 # A model's reply keeps its code fence.
 _BETWEEN = re.compile(r"(?:[\s,\ufeff\x1a\x1e]++|```\w*)*+")
-_ARRAY_OF_RECORDS = re.compile(r"\[(?:[ \t]*\n|\s*[{\]])")
+_ARRAY_OF_RECORDS = re.compile(r"\[(?:[ \t]*\n|\s*[{\]\"])")
 _AFTER_SCALAR = re.compile(r"[ \t]*(?:[\n,\]]|\Z)")
 _REST_OF_LINE = re.compile(r"[^\n]*")
 _SPACE = re.compile(r"\s*")

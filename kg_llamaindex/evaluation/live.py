@@ -144,7 +144,7 @@ class StockMethod:
             if (one.name, one.type, label, other.name, other.type) not in kept:
                 unknown = Objection(Code.DROPPED, "The stock extractor dropped it.")
                 defect = self._stock.objection(ends[0], label, ends[1]) or unknown
-            span = None if ends[0].defect or ends[1].defect else grounder.locate(*ends)
+            span = None if ends[0].defect or ends[1].defect else grounder.locate(ends[0], ends[1])
             at, spans = len(mentions), (span,) if span else ()
             claims.append(replace(new_claim(at, label, at + 1, spans=spans), defect=defect))
             mentions += ends

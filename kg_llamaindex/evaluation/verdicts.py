@@ -13,6 +13,7 @@ from kg_llamaindex.derivation.rules.candidate import Candidate
 from kg_llamaindex.derivation.rules.judge import Policy, candidate_of
 from kg_llamaindex.documents.sources import title_of
 from kg_llamaindex.evaluation.stock import Stock, stock_spelling
+from kg_llamaindex.extraction.screening import as_denial
 from kg_llamaindex.grounding.grounder import Grounder
 from kg_llamaindex.grounding.words import fold
 from kg_llamaindex.schema.graph_schema import GraphSchema
@@ -101,4 +102,4 @@ def _claims(source: Source) -> Iterator[tuple[Candidate, bool, Objection | None]
             ends = given.source, given.target
             is_named = all(end.name for end in ends)
             grounded = is_named and bool(given.spans) and not document.unnamed(given.spans, *ends)
-            yield given, grounded, claim.defect
+            yield given, grounded, as_denial(claim) or claim.defect

@@ -19,7 +19,7 @@ def entity_card(entity: Entity) -> EntityCard:
         name=entity.name,
         type=entity.type,
         aliases=entity.aliases,
-        properties=entity.properties,
+        properties=dict(entity.properties),
         chunks=entity.chunks,
     )
 

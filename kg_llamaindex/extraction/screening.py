@@ -84,10 +84,8 @@ def _claim(claim: Claim, mentions: Sequence[Mention], schema: GraphSchema) -> Cl
     for end in (claim.source, claim.target):
         if not defect and isinstance(end, int):
             defect = mentions[end].defect
-    by = claim.properties.get(DENIED_BY)
-    is_denial = by or str(claim.properties.get(DENIED)).lower() in ("true", "yes", "1")
-    if is_denial and (not defect or defect.code == Code.NEGATED):
-        defect = Objection(Code.NEGATED, f"{by} denies it." if by else "The text denies it.")
+    if claim.properties and (not defect or defect.code == Code.NEGATED):
+        defect = as_denial(claim) or defect
     label = label or claim.type
     if label == claim.type and defect is claim.defect and not claim.properties:
         return claim
@@ -97,3 +95,11 @@ def _claim(claim: Claim, mentions: Sequence[Mention], schema: GraphSchema) -> Cl
 
 def _lacks(schema: GraphSchema, what: str) -> str:
     return f"the schema {schema.name!r} has no such {what} type"
+
+
+def as_denial(claim: Claim) -> Objection | None:
+    """Return what keeps a claim from being an edge, if its properties make it a denial."""
+    if by := claim.properties.get(DENIED_BY):
+        return Objection(Code.NEGATED, f"{by} denies it.")
+    is_denied = str(claim.properties.get(DENIED)).lower() in ("true", "yes", "1")
+    return Objection(Code.NEGATED, "The text denies it.") if is_denied else None

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import chain
+from itertools import chain, islice
 
 from kg_llamaindex.claims import Mention, Span
 from kg_llamaindex.documents.sentences import sentence_spans
@@ -23,7 +23,7 @@ from kg_llamaindex.grounding.references import (
     untitled,
 )
 from kg_llamaindex.grounding.sentence_index import SentenceIndex
-from kg_llamaindex.grounding.words import words
+from kg_llamaindex.grounding.words import terms, words
 
 REACH = 600
 """How many characters back a pronoun can point, unless it points at the document's subject."""
@@ -34,6 +34,7 @@ SURROUNDINGS = 3000
 MAX_RUN = 6
 """The most sentences that located evidence may span."""
 
+_TRIED_TOGETHER = 50
 _TRIED_ALONE = 10
 _OPENING = 300
 _CAPTION_WITHIN = 3000
@@ -109,13 +110,16 @@ class Grounder:
         sentences = (self._sentence(number) for number in self._index.holding(long))
         return any(find_name(sentence.replace(long, "#"), short) for sentence in sentences)
 
-    def locate(self, source: Mention, target: Mention) -> Span | None:
-        """Return the shortest run of sentences that speaks of both ends, if there is one."""
-        spans = self._index.spans
-        for number in self._index.holding(source.name):
-            sentence = self._sentence(number)
-            if find_name(sentence, target.name) and find_name(sentence, source.name):
-                return spans[number]
+    def locate(self, source: Mention, target: Mention, about: str = "") -> Span | None:
+        """Return the shortest run of sentences that speaks of both ends, if there is one.
+
+        Of single sentences, it is the first that has the most of the words in `about`.
+        """
+        spans, wanted = self._index.spans, set(terms(about))
+        sentences = ((at, self._sentence(at)) for at in self._index.holding(source.name))
+        naming = (s for s in sentences if all(find_name(s[1], e.name) for e in (source, target)))
+        if found := list(islice(naming, _TRIED_TOGETHER if wanted else 1)):
+            return spans[max(found, key=lambda one: len(wanted.intersection(terms(one[1]))))[0]]
         here, there = self._sentences_naming(source), self._sentences_naming(target)
         others = set(there)
         for length in range(MAX_RUN):

@@ -81,12 +81,16 @@ class _RecordReader:
         if not all(isinstance(quote, str) for quote in quotes):
             problem, quotes = items.malformed("Evidence must be a quote or a list of quotes."), []
         quotes = [quote for quote in quotes if quote.strip()]
+        properties = {key: value for key, value in item.items() if key not in _FIELDS} | given
         spans: list[Span | None] = []
         if isinstance(source, int) and isinstance(target, int):
             ends = self.mentions[source], self.mentions[target]
             if not ends[0].defect and not ends[1].defect:
                 spans = [self._document.align(quote, *ends) for quote in quotes]
-                spans = spans or [self._document.locate(*ends)]
+                about = " ".join(map(str, (item.get("type"), *properties.values()))).replace(
+                    "_", " "
+                )
+                spans = spans or [self._document.locate(*ends, about)]
         found = tuple(sorted({span for span in spans if span}))
         return items.new_claim(
             source,
@@ -94,7 +98,7 @@ class _RecordReader:
             target,
             spans=found,
             confidence=item.get("confidence"),
-            properties={key: value for key, value in item.items() if key not in _FIELDS} | given,
+            properties=properties,
             quote=None if found else " … ".join(quotes) or None,
             defect=problem,
         )

@@ -10,7 +10,9 @@ from msgspec.structs import replace
 from kg_llamaindex.batching import batches
 from kg_llamaindex.claims import Reading, Source, Span
 from kg_llamaindex.documents.chunks import chunk_spans, chunks_at
+from kg_llamaindex.documents.files import UNREAD_KEY
 from kg_llamaindex.documents.readers.content import Content
+from kg_llamaindex.documents.readers.suffixes import has_ocr
 from kg_llamaindex.documents.sources import READING_KEY
 from kg_llamaindex.keys import digest
 from kg_llamaindex.storage import records
@@ -28,8 +30,11 @@ def recalled(backend: Backend, document: str, file_digest: str) -> Content | Non
         or (reading.file, reading.text) != (file_digest, digest(source.text))
     ):
         return None
+    unread = tuple(reading.metadata.get(UNREAD_KEY, ()))
+    if has_ocr() and any("[ocr]" in part for part in unread):  # It has been installed since.
+        return None
     pages = tuple(offset for offset, _ in source.pages)
-    return Content(source.text, pages=pages, metadata=reading.metadata)
+    return Content(source.text, pages=pages, metadata=reading.metadata, unread=unread)
 
 
 def without_reading(document: BaseNode) -> tuple[BaseNode, Reading | None]:

@@ -3,6 +3,7 @@
 import json
 import operator
 from collections.abc import Callable, Mapping, Sequence
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 from kg_llamaindex.errors import InputError
@@ -70,20 +71,26 @@ def holds(value: Any, how: str, wanted: Any) -> bool:
         return not holds(value, "=", wanted)
     if isinstance(wanted, list):
         return any(holds(value, how, one) for one in wanted)
-    if (
-        isinstance(value, str)
-        and "-" in value
-        and (day := read_date(value))
-        and (other := read_date(wanted))
-    ):
+    if isinstance(value, list):
+        return any(holds(one, how, wanted) for one in value)
+    may_be_date = any(isinstance(side, str) and "-" in side for side in (value, wanted))
+    if may_be_date and (day := read_date(value)) and (other := read_date(wanted)):
         return "=" in how if may_be_same(day, other) else how != "=" and _ORDERS[how](day, other)
-    try:
-        pair: tuple[Any, Any] = float(value), float(wanted)
-    except (TypeError, ValueError):
+    pair: tuple[Any, Any] = _number(value), _number(wanted)
+    if None in pair:
         pair = fold(str(value)), fold(str(wanted))
         if how != "=" and not (isinstance(value, str) and isinstance(wanted, str)):
             return False
     return bool(pair[0] == pair[1]) if how == "=" else _ORDERS[how](*pair)
+
+
+def _number(value: Any) -> Decimal | None:
+    """A float would round a long identifier."""
+    try:
+        number = Decimal(str(value))
+    except ArithmeticError:
+        return None
+    return number if number.is_finite() else None
 
 
 def _triple(item: Any, schema: GraphSchema, kinds: dict[str, frozenset[str]]) -> Triple:

@@ -52,7 +52,11 @@ class Memory:
         self._new_members.extend([self._filed.setdefault(key, len(self._filed))] * len(blocks))
 
     def save(
-        self, reader: Reader, prints: dict[str, int], doubts: Iterable[Pair], kept_apart: int
+        self,
+        reader: Reader,
+        prints: dict[str, int],
+        doubts: Iterable[Pair],
+        kept_apart: frozenset[str],
     ) -> Changes:
         """Return the changes that store it, for the entities in `prints` alone."""
         places = {key: at for at, key in enumerate(prints)}

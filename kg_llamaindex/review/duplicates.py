@@ -57,13 +57,13 @@ class Duplicates:
         self._refs: dict[str, Ref] = {}
         self._hubs: set[str] = set()
         self._apart = self._kept_apart()
-        self._decided = len(self._apart)
+        self._decided = frozenset(key for key, _ in records.DECISIONS.scan(reader, "apart/"))
         self._links: dict[str, set[tuple[str, bool, str]]] = defaultdict(set)
         self._vectors: dict[str, Vector] = {}
         self._prints: dict[str, int] = {}
         self.is_large = records.totals_of(reader).get("entities", 0) >= LARGE
         self._memory = Memory(reader if self.is_large and not is_whole else None)
-        if self._decided < self._memory.kept_apart:
+        if not self._decided >= self._memory.kept_apart:
             self._memory = Memory()
         new = self._subjects(self._changed())
         if len(new) > len(self._memory.prints) / 20:

@@ -142,7 +142,7 @@ class Compared(Data, frozen=True):
     blocks: bytes = b""
     members: bytes = b""
     doubts: tuple[tuple[str, str, float, str], ...] = ()
-    kept_apart: int = 0
+    kept_apart: frozenset[str] = frozenset()
 
 
 class Curated(Data, frozen=True, tag=True, tag_field="kind"):

@@ -164,7 +164,7 @@ def test_a_mailbox_gives_a_document_a_message_whose_id_outlasts_its_place(tmp_pa
     one, two = read_files([write(tmp_path, "m.mbox", first + second)], root=tmp_path)
     assert (one.id_, one.text) == ("m.mbox#1@x", "# Tromsø\n\nFrom here.")
     assert two.text == "# Re\n\nAda left."
-    assert list(read_files([write(tmp_path, "m.mbox", second + first)], root=tmp_path)) == [
+    assert list(read_files([write(tmp_path, "m.mbox", second + first + first)], root=tmp_path)) == [
         two,
         one,
     ]

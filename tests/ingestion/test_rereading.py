@@ -7,6 +7,7 @@ import pytest
 from kg_llamaindex import read_files
 from kg_llamaindex.documents.readers import text as readers
 from kg_llamaindex.documents.readers.content import Content
+from kg_llamaindex.errors import MissingExtraError
 from tests.support.graphs import facts, new_index
 from tests.support.script import ScriptedLLM
 
@@ -96,3 +97,11 @@ def test_every_chunk_of_a_markdown_table_is_asked_about_with_its_header(file):
     new_index(llm=llm).insert_documents(read_files([file]))
     assert len(llm.prompts) > 2
     assert all("| Name | Manager |" in prompt for prompt in llm.prompts)
+
+
+def test_a_file_is_read_again_once_its_scanned_pages_can_be(file, monkeypatch):
+    index, missing = new_index(), str(MissingExtraError("Reading a scan", "ocr"))
+    with monkeypatch.context() as patch:
+        patch.setattr(readers, "read_text", lambda _: Content("A part.", unread=(missing,)))
+        index.insert_documents(index.read_files([file]))
+    assert next(index.read_files([file])).text == TEXT

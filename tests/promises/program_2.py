@@ -1,4 +1,4 @@
-"""A user's program, written against the second release. Add to it, but change and remove nothing."""
+"""A user's program for the second release. Add to it, but change and remove nothing."""
 
 from pathlib import Path
 

@@ -501,3 +501,16 @@ def test_a_warm_search_needs_no_vector_index_and_follows_another_writer(open_neo
     assert not [query for query in queries if "vector" in query]
     embedded(open_neo4j(), c="Tern acquired Norvik.")
     assert "c" in [hit["document"] for hit in graph.search(question)]
+
+
+def test_a_removal_clears_what_a_crash_left_in_the_spare_space(open_neo4j, monkeypatch):
+    store = open_neo4j()
+    index = built(store, **TEXTS)
+    with monkeypatch.context() as patch:
+        patch.setattr(writers, "MOST_ROWS", -1)
+        patch.setattr(type(store._server), "_clear_spare", lambda _: None)
+        index.merge("Norvik", "Halden")
+    query = "MATCH (n:KgChunk {namespace: $ns, document: 'b'}) RETURN count(n)"
+    assert cypher(store, query, ns=store.namespace) == [[2]]
+    index.remove_documents(["b"])
+    assert cypher(store, query, ns=store.namespace) == [[0]]

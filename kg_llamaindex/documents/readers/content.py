@@ -15,8 +15,11 @@ RAISE, LOWER = "\ufdd0", "\ufdd1"
 
 _RAISED = re.compile(f"{RAISE}([^{RAISE}{LOWER}]*){LOWER}")
 _UNMARKED = str.maketrans("", "", RAISE + LOWER)
-_POWER = re.compile(r"[-+−–]?(?:\d{1,3}|n)|\d?[-+−]")
-_BASE = re.compile(r"(?<![\w,.])(?:\d{1,2}(?:\.\d+)?|\d*(?:[cdkmµμ]?m|ft|yd|mi|kg|mol|[b-zR]))$")
+_POWER = re.compile(r"[-+−–]?(?:\d{1,6}|n)|\d?[-+−]")
+_BASE = re.compile(
+    r"(?<![\w,.])(?:\d{1,2}(?:\.\d+)?|[\d.,]*(?:[cdkmµμ]?m|ft|yd|mi|kg|mol|[b-zR]))$"
+    r"|[+−*] ?[\w.]{1,4}\)$"
+)
 _NOTE_MARK = re.compile(r"\(?(?:(?:\d{1,3}|[a-z]|[ivx]{2,4}|[*†‡§]+)(?:[,–-] ?(?!$)|\)?$))+")
 _SUPERSCRIPTS = str.maketrans("0123456789+-−–n", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻ⁿ")
 
@@ -52,7 +55,8 @@ def _raised(match: re.Match[str]) -> str:
     is_note = _NOTE_MARK.fullmatch(mark) and not (mark in "aeo" and before[-1:].isdigit())
     # A mark with nothing before it opens its note.
     spelled = f"[{mark.strip('()')}]" + " " * (not before.strip())
-    return match[1].replace(mark, spelled) if is_note else match[1]
+    is_exponent = before[-1:].isdigit() and any(map(str.isdigit, mark)) and mark[0] != "["
+    return match[1].replace(mark, spelled if is_note else "^" * is_exponent + mark)
 
 
 def heading(text: str, level: int = 1) -> str:

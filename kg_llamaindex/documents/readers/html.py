@@ -29,7 +29,7 @@ Element = Any
 
 _NOT_CONTENT = frozenset(
     "head title script style noscript template nav svg canvas iframe object audio video "  # noqa: SIM905
-    "button select textarea dialog annotation rt rp del s strike".split()
+    "select textarea dialog annotation rt rp del s strike".split()
 )
 _ROLES = frozenset({"navigation", "banner", "contentinfo", "search", "menu", "menubar", "dialog"})
 _FURNITURE = re.compile(
@@ -38,6 +38,7 @@ _FURNITURE = re.compile(
     r"|mw-(?:portlet|editsection|jump-link|cite-backlink|indicators)"
 )
 _HIDDEN = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden|line-through", re.IGNORECASE)
+_UNDISPLAYED = re.compile(r"display\s*:\s*none", re.IGNORECASE)
 _RAISED = re.compile(r"vertical-align\s*:\s*super|relative;\s*top\s*:\s*-|noteref", re.IGNORECASE)
 _CLASS_RULE = re.compile(r"(?:^|(?<=[}{]))\s*+(?:span)?\.([\w-]++)\s*+\{([^{}]*+)")
 _BLOCKS = frozenset(
@@ -46,6 +47,7 @@ _BLOCKS = frozenset(
     "summary table td th tr ul".split()
 )
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+_NAME = re.compile(r"[^\Wa-z\d].{0,60} [^\Wa-z\d][\w-]*")
 _MAIN = "//main | //*[@role='main']"
 _BREAK = "\0"
 _MAX_SPAN = 100
@@ -110,9 +112,13 @@ def _prune(root: Element, is_confluence: bool) -> None:
 
 
 def _is_furniture(element: Element) -> bool:
+    if element.tag == "button":  # One that unfolds a section is its heading.
+        return element.get("aria-expanded") is None and element.getparent().tag not in _HEADINGS
     if element.tag in _NOT_CONTENT or element.get("role", "").lower() in _ROLES:
         return True
-    if element.tag in ("body", "main", "td", "th"):
+    if element.tag in ("td", "th"):
+        return "hidden" in element.attrib or bool(_UNDISPLAYED.search(element.get("style", "")))
+    if element.tag in ("body", "main"):
         return False
     if element.get("hidden") not in (None, "until-found") or _HIDDEN.search(
         element.get("style", "")
@@ -180,10 +186,13 @@ def _whole(element: Element) -> Iterable[str] | None:
 def _flat(element: Element) -> str:
     pieces = []
     for event, inner in etree.iterwalk(element, events=("start", "end")):
-        pieces.append(" " if inner.tag in _BLOCKS or inner.tag == "br" else "")
+        pieces.append(_BREAK if inner.tag in _BLOCKS or inner.tag == "br" else "")
         if event == "start" or inner is not element:
             pieces.append((inner.text if event == "start" else inner.tail) or "")
-    return one_line("".join(pieces))
+    lines = list(filter(None, map(one_line, "".join(pieces).split(_BREAK))))
+    # Lines that each look like a name are a list. Others are one text that was wrapped.
+    is_list = element.tag == "td" and all(_NAME.fullmatch(line) for line in lines)
+    return (", " if is_list or element.find(".//li") is not None else " ").join(lines)
 
 
 def _table(table: Element) -> Iterable[str] | None:

@@ -55,13 +55,13 @@ def messages_in(file: Path) -> Iterator[tuple[str, bytes]]:
             raise InputError(
                 "It does not start with a 'From ' line, as a mailbox does. Export it again."
             )
-    seen = set()
+    seen: set[str] = set()
     with closing(mailbox.mbox(file, create=False)) as box:
         for data in map(box.get_bytes, box.iterkeys()):
             named = _header(BytesHeaderParser().parsebytes(data), "Message-ID").strip("<>")[:200]
-            key = named if named and named not in seen else digest(data.strip().decode("latin-1"))
-            if key not in seen:
-                seen.add(key)
+            if (own := digest(data.strip().decode("latin-1"))) not in seen:
+                key = named if named and named not in seen else own
+                seen.update((own, key))
                 yield key, re.sub(rb"(?m)^>(>*From )", rb"\1", data)
 
 

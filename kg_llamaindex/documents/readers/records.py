@@ -37,10 +37,11 @@ def _content(value: Any) -> Content:
     if not isinstance(record, dict):
         raise InputError('This record is not an object. Write it as {"id": ..., "text": ...}.')
     fields = dict(record)
-    text = _take(fields, _TEXT_KEYS)
+    is_blank = any(key.strip().lower() == "text" for key in fields)
+    text = _take(fields, _TEXT_KEYS, str)
     title = one_line(str(_take(fields, ("title",)) or ""))
     id_ = _take(fields, _ID_KEYS)
-    if text is None and not set(_TEXT_KEYS).intersection(key.strip().lower() for key in fields):
+    if text is None and not is_blank:
         text, fields = paragraphs(_rows(fields)), {}
     if not isinstance(text, str) or not text.strip():
         raise InputError(f"This record has no text. Put a string under {', '.join(_TEXT_KEYS)}.")
@@ -71,9 +72,12 @@ def _rows(fields: Mapping[str, Any]) -> Iterator[str]:
         yield from _rows(record)
 
 
-def _take(fields: dict[str, Any], names: tuple[str, ...]) -> Any:
+def _take(fields: dict[str, Any], names: tuple[str, ...], kind: type = object) -> Any:
     """Remove and return the first of the named fields that has a value, in any letter case."""
-    keys = {key.strip().lower(): key for key, value in fields.items() if value not in (None, "")}
+    filled = (
+        k for k, value in fields.items() if value not in (None, "") and isinstance(value, kind)
+    )
+    keys = {key.strip().lower(): key for key in filled}
     return next((fields.pop(keys[name]) for name in names if name in keys), None)
 
 

@@ -32,7 +32,13 @@ _FORMATS = {
 }
 _READERS = {suffix: reader for reader, suffixes in _FORMATS.items() for suffix in suffixes.split()}
 
-SUFFIXES = frozenset({*_READERS, *JSON, *MAILBOX}) - set(() if find_spec("rapidocr") else IMAGES)
+
+def has_ocr() -> bool:
+    """Tell whether the extra for scans is installed."""
+    return find_spec("rapidocr") is not None
+
+
+SUFFIXES = frozenset({*_READERS, *JSON, *MAILBOX}) - set(() if has_ocr() else IMAGES)
 """The kinds of file that are taken from a folder."""
 
 

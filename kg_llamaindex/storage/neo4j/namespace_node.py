@@ -62,6 +62,10 @@ class NamespaceNode:
         given = values | self._values(state) | {"revision": revision}
         return bool(run(f"{query}{clauses}RETURN done", given))
 
+    def mark_spare(self, run: Run, is_used: bool) -> None:
+        """Note whether the spare space may hold something."""
+        run(f"{_FIND}SET n += $state", {"home": self.home.prefix, "state": {"has_spare": is_used}})
+
     def begin_dropping(self, run: Run) -> None:
         """Refuse all other use from now on."""
         marks = {"dropping": True, "revision": uuid.uuid4().hex, "shaken": uuid.uuid4().hex}

@@ -142,6 +142,8 @@ class Neo4jBackend:
 
     def scrub(self) -> None:
         """The server alone decides when its files and logs let go of deleted text."""
+        if self._look().get("has_spare"):
+            self._clear_spare()
 
     def check(self) -> list[str]:
         self.read(read_everything)
@@ -241,17 +243,28 @@ class Neo4jBackend:
             )
             return self._finished(work, writer, run)
 
-        def tidy(run: Run, state: State) -> Space:
-            self._empty(spare := space_of(state).spare, partial(self._apart_from, run))
-            return spare
-
+        # Committed first, so that what a crash leaves there is found by a drop or a removal.
+        self._locked(lambda run, _: self._node.mark_spare(run, True))
         state = self._look()
+        self._indexes.forget()
         self._indexes.ensure(space_of(state).spare.schema(size or state.get("dimensions")))
         try:
             return self._locked(beside)
         finally:
-            with suppress(StoreError):  # The next large write, or a drop, clears what is left.
-                self._indexes.drop(self._locked(tidy))
+            with suppress(StoreError):
+                self._clear_spare()
+
+    def _clear_spare(self) -> None:
+        def clear(run: Run, state: State) -> Space:
+            self._empty(spare := space_of(state).spare, partial(self._apart_from, run))
+            self._node.mark_spare(run, False)
+            return spare
+
+        self._indexes.drop(self._locked(clear))
+        # Another writer may have switched to that space meanwhile.
+        state = self._look()
+        self._indexes.forget()
+        self._indexes.ensure(space_of(state).schema(state.get("dimensions")))
 
     def _apart_from(self, lock: Run, query: str, values: Values) -> list[Any]:
         """Commit a statement by itself, having made sure that the lock is still held."""

@@ -96,6 +96,8 @@ def test_the_first_section_does_not_name_the_labels_of_the_others():
     [
         ("Lund<sup><a>1</a>,2</sup> left in 2019<sup>3</sup>", "Lund[1,2] left in 2019[3]"),
         ("3 × 10<sup>-4</sup> m<sup>2</sup> of Ca<sup>2+</sup>", "3 × 10⁻⁴ m² of Ca²⁺"),
+        ("2<sup>1024</sup> of 1,200m<sup>2</sup> (a+b)<sup>2</sup>", "2¹⁰²⁴ of 1,200m² (a+b)²"),
+        ("1024<sup>0.5</sup>", "1024^0.5"),
         ("the 21<sup>st</sup> Acme<sup>®</sup> day<sup>[4]</sup>", "the 21st Acme® day[4]"),
         ("<style>.c{vertical-align:super}</style>Lund<span class=c>a</span>", "Lund[a]"),
         ("<del>Ada</del> <s>Bo</s> <b style='text-decoration:line-through'>Cy</b> Di", "Di"),
@@ -103,3 +105,12 @@ def test_the_first_section_does_not_name_the_labels_of_the_others():
 )
 def test_raised_and_struck_text(markup, text):
     assert read(markup).text == text
+
+
+def test_a_cell_keeps_its_names_apart_and_a_hidden_one_takes_no_column():
+    rows = table("<th>Owners|<th>Firm", "<td hidden>01|Ada Lund<br>Bo Ek|Norvik<br>Marine")
+    assert rows == ["Owners: Ada Lund, Bo Ek; Firm: Norvik Marine"]
+
+
+def test_a_button_that_is_a_heading_stays():
+    assert read("<h3><button>Who?</button></h3><button>Buy</button>Ada.").text == "### Who?\n\nAda."

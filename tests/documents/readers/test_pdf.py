@@ -201,3 +201,11 @@ def test_without_the_extra_a_scan_names_it(monkeypatch):
         with pytest.raises(InputError, match=r"pip install .*\[ocr\]"):
             read_content(data, suffix)
     assert "[ocr]" in read(column("One."), [IMAGE]).unread[0]
+
+
+def test_pages_that_stand_alone_keep_the_lines_that_all_have():
+    def invoice(number):
+        return [(72, 750, f"Invoice {number}"), (72, 720, "Seller: Norvik"), (72, 600, "Pay now.")]
+
+    text = read(invoice(1001), invoice(1002)).text
+    assert "Invoice 1001" in text and "Invoice 1002" in text and text.count("Norvik") == 2

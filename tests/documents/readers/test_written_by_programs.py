@@ -36,3 +36,14 @@ def test_xml_does_not_take_in_other_files(tmp_path):
     xml = f'<!DOCTYPE a [<!ENTITY x SYSTEM "{other.as_uri()}">]><a>&x;</a>'
     with pytest.raises(InputError, match="not sound XML"):
         read_content(xml.encode(), ".xml")
+
+
+def test_xml_records_with_a_paragraph_and_records_of_their_own():
+    staff = "<person><name>Ada&nbsp;Lund</name></person><person><name>Bo Ek</name></person>"
+    xml = f"<all><firm><name>Acme</name>{staff}</firm><firm><note><p>Shut</p></note></firm></all>"
+    assert read_content(xml.encode(), ".xml").text.split("\n\n") == [
+        "name: Acme",
+        "person name: Ada Lund",
+        "person name: Bo Ek",
+        "note p: Shut",
+    ]

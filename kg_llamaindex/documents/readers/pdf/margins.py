@@ -8,6 +8,7 @@ from kg_llamaindex.documents.readers.pdf.lines import Line
 
 _DEPTH = 6
 _NUMBER = re.compile(r"\d{1,6}")
+_COUNTED = re.compile(r"(?i)\b(?:page|seite) \d|\d ?(?:/|of) ?\d+$|^\d{1,3} | \d{1,2}$")
 _PAGE_NUMBER = re.compile(
     r"[-–—\[( ]*(?:(?:[Pp]age|PAGE|Seite|p\.) )?(?:\d{1,3}|(?=[ivx])x{0,3}(?:ix|iv|v?i{0,3}))"
     r"(?: ?(?:of|von|/) ?\d{1,4})?[-–—\]) ]*"
@@ -18,11 +19,21 @@ def without_margins(pages: Sequence[list[Line]]) -> list[list[Line]]:
     """Drop lines at the top and foot of pages that stand apart and repeat, or count pages."""
     edges = [_edges(page) for page in pages]
     running = _running([{*top[:_DEPTH], *foot[:_DEPTH]} for top, foot in edges])
+    kept = _without(running, pages, edges)
+    if not any(page[0].is_row or page[0].text[0].islower() for page in kept[1:] if page):
+        # No text runs on. These may be invoices, each of which needs the lines that all have.
+        kept = _without({line for line in running if _COUNTED.search(line.text)}, pages, edges)
+    return kept if any(kept) else list(pages)
+
+
+def _without(
+    running: set[Line], pages: Sequence[list[Line]], edges: Sequence[tuple[list[Line], list[Line]]]
+) -> list[list[Line]]:
     kept = []
     for page, (top, foot) in zip(pages, edges, strict=True):
         dropped = {*_margin(top, running), *_margin(foot, running)}
         kept.append([line for line in page if line not in dropped])
-    return kept if any(kept) else list(pages)
+    return kept
 
 
 def _edges(page: list[Line]) -> tuple[list[Line], list[Line]]:
