@@ -172,7 +172,9 @@ class Database:
 def is_read_only(path: str) -> bool:
     """Tell whether a file, or the folder that its log would go in, cannot be written."""
     places = () if path == IN_MEMORY else (path, _folder_of(path))
-    return any(not os.access(place, os.W_OK) and os.access(place, os.F_OK) for place in places)
+    barred = (place for place in places if not os.access(place, os.W_OK))
+    # Another thread may be making the file just now, so it is asked about twice.
+    return any(os.access(place, os.F_OK) and not os.access(place, os.W_OK) for place in barred)
 
 
 @lru_cache(maxsize=64)
