@@ -19,14 +19,20 @@ class Matrix:
         held = [key for key in keys if key in self.positions]
         if not held:
             return {}
-        scores = self.rows[[self.positions[key] for key in held]] @ vector
+        scores = _products(self.rows[[self.positions[key] for key in held]], vector)
         return dict(zip(held, scores.tolist(), strict=True))
 
     def nearest(self, vector: Vector, limit: int) -> list[tuple[str, float]]:
         """Return the best keys with their cosines. Ties go to the lower key."""
         if not self.keys or limit < 1:
             return []
-        scores = self.rows @ vector
+        scores = _products(self.rows, vector)
         least = np.partition(scores, -limit)[-limit] if limit < len(scores) else -np.inf
         best = [(self.keys[at], float(scores[at])) for at in np.flatnonzero(scores >= least)]
         return sorted(best, key=lambda pair: (-pair[1], pair[0]))[:limit]
+
+
+def _products(rows: Vector, vector: Vector) -> Vector:
+    """The @ operator would use BLAS's threads, which stall a search whenever a core is busy."""
+    products: Vector = np.einsum("ij,j->i", rows, vector)
+    return products
