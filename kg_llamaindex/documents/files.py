@@ -190,7 +190,7 @@ def _is_store(file: Path, store: Path | None) -> bool:
 
 
 def _contents(file: Path, id_: str, recall: Recall) -> Iterator[tuple[Content, str] | Failure]:
-    """Yield each document's content, with the digest of its bytes if it had to be parsed."""
+    """Yield each document's content, with the digest of its bytes. A JSON record has none."""
     status = file.stat()
     if stat.S_ISDIR(status.st_mode):
         # For a folder that cannot be listed, this raises the cause.

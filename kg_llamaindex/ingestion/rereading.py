@@ -7,7 +7,6 @@ from llama_index.core.schema import BaseNode, MetadataMode
 from msgspec import convert
 from msgspec.structs import replace
 
-from kg_llamaindex.batching import batches
 from kg_llamaindex.claims import Reading, Source, Span
 from kg_llamaindex.documents.chunks import chunk_spans, chunks_at
 from kg_llamaindex.documents.files import UNREAD_KEY
@@ -16,7 +15,8 @@ from kg_llamaindex.documents.readers.suffixes import has_ocr
 from kg_llamaindex.documents.sources import READING_KEY
 from kg_llamaindex.keys import digest
 from kg_llamaindex.storage import records
-from kg_llamaindex.storage.contract import Backend, Changes, Writer
+from kg_llamaindex.storage.amending import amend
+from kg_llamaindex.storage.contract import Backend
 from kg_llamaindex.storage.elements import document_key
 
 
@@ -49,17 +49,12 @@ def without_reading(document: BaseNode) -> tuple[BaseNode, Reading | None]:
 
 def save_readings(backend: Backend, readings: Mapping[str, Reading]) -> None:
     """Store the readings of documents that were otherwise unchanged, by their keys."""
-
-    def work(keys: list[str], writer: Writer) -> None:
-        changes = Changes()
-        for key, header in records.HEADERS.get(writer, keys).items():
-            records.HEADERS.put(changes, key, replace(header, file_digest=readings[key].file))
-        for key, source in records.SOURCES.get(writer, keys).items():
-            records.SOURCES.put(changes, key, replace(source, reading=readings[key]))
-        writer.apply(changes)
-
-    for keys in batches(readings, 200):
-        backend.write(partial(work, keys))
+    amend(
+        backend,
+        readings,
+        lambda key, header: replace(header, file_digest=readings[key].file),
+        lambda key, source: replace(source, reading=readings[key]),
+    )
 
 
 def around_old_chunks(source: Source, old: Source, size: int) -> Source:

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from kg_llamaindex.batching import batches
 from kg_llamaindex.claims import Failure, Source
 from kg_llamaindex.derivation.assessment import version_of
 from kg_llamaindex.documents.files import is_hollow
 from kg_llamaindex.storage import records
-from kg_llamaindex.storage.contract import Backend, Changes, Reader, Writer
+from kg_llamaindex.storage.amending import amend
+from kg_llamaindex.storage.contract import Backend, Reader
 from kg_llamaindex.storage.elements import document_key
 from kg_llamaindex.storage.integrity import sound_records
 from kg_llamaindex.storage.records import Header
@@ -53,17 +53,12 @@ class Roots:
 
     def save(self) -> None:
         """Store the new root of the documents that moved."""
-        for keys in batches(map(document_key, self.moved()), 200):
-
-            def work(writer: Writer, keys: list[str] = keys) -> None:
-                changes = Changes()
-                for key, header in records.HEADERS.get(writer, keys).items():
-                    records.HEADERS.put(changes, key, replace(header, root=self.root))
-                for key, source in records.SOURCES.get(writer, keys).items():
-                    records.SOURCES.put(changes, key, replace(source, root=self.root))
-                writer.apply(changes)
-
-            self._backend.write(work)
+        amend(
+            self._backend,
+            map(document_key, self.moved()),
+            lambda _, header: replace(header, root=self.root),
+            lambda _, source: replace(source, root=self.root),
+        )
 
     def _stored_elsewhere(self, reader: Reader) -> dict[str | None, dict[str, str]]:
         """Format 1 kept no root, so such documents are listed under None."""

@@ -54,29 +54,29 @@ class NamespaceNode:
 
     def mark(self, run: Run, state: State) -> None:
         """Store a state."""
-        run(f"{_FIND}SET n += $state", self._values(state))
+        self._set(run, _marks(state))
 
     def mark_if(self, run: Run, revision: str, state: State, clauses: str, **values: Any) -> bool:
         """Store a state and run further clauses, unless another write has come first."""
         query = f"{_LOCK}WITH n WHERE n.revision = $revision SET n += $state WITH 1 AS done "
-        given = values | self._values(state) | {"revision": revision}
+        given = values | {"home": self.home.prefix, "state": _marks(state), "revision": revision}
         return bool(run(f"{query}{clauses}RETURN done", given))
 
     def mark_spare(self, run: Run, is_used: bool) -> None:
         """Note whether the spare space may hold something."""
-        run(f"{_FIND}SET n += $state", {"home": self.home.prefix, "state": {"has_spare": is_used}})
+        self._set(run, {"has_spare": is_used})
 
     def begin_dropping(self, run: Run) -> None:
         """Refuse all other use from now on."""
         marks = {"dropping": True, "revision": uuid.uuid4().hex, "shaken": uuid.uuid4().hex}
-        run(f"{_FIND}SET n += $state", {"home": self.home.prefix, "state": marks})
+        self._set(run, marks)
 
     def delete(self, run: Run) -> None:
         """Delete the node."""
         run(f"{_FIND}DETACH DELETE n", {"home": self.home.prefix})
 
-    def _values(self, state: State) -> dict[str, Any]:
-        return {"home": self.home.prefix, "state": {key: state.get(key) for key in _MARKS}}
+    def _set(self, run: Run, properties: State) -> None:
+        run(f"{_FIND}SET n += $state", {"home": self.home.prefix, "state": properties})
 
     def _state(self, run: Run, query: str, is_dropping: bool = False) -> State:
         found = run(query, {"home": self.home.prefix, "name": self.home.name})
@@ -89,3 +89,7 @@ class NamespaceNode:
         if state.get("dropping") and not is_dropping:
             raise StoreError(f"{self._where} is partly dropped. Run 'kg drop' to finish that.")
         return state
+
+
+def _marks(state: State) -> State:
+    return {key: state.get(key) for key in _MARKS}
