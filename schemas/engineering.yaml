@@ -103,5 +103,5 @@ rules:
   - endpoint_types
   - evidence: {unsure: flag}
   - negation: {unsure: flag}
-  - hedges: flag
+  - hedges: {unsure: flag}
   - most_specific

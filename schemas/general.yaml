@@ -340,5 +340,5 @@ rules:
   - endpoint_types
   - evidence: {unsure: flag}
   - negation: {unsure: flag}
-  - roles: flag
-  - hedges: flag
+  - roles: {unsure: flag}
+  - hedges: {unsure: flag}

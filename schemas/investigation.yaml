@@ -71,5 +71,5 @@ rules:
   - no_self_loops
   - evidence: {unsure: flag}
   - negation: {unsure: flag}
-  - hedges: flag
+  - hedges: {unsure: flag}
   - required_properties

@@ -422,7 +422,7 @@ rules:
       skip: &unhedged [CITES_CASE, CITES_STATUTE, INTERPRETS_STATUTE, REFERENCES_DOCUMENT,
                        DISTINGUISHES_CASE, QUESTIONS_CASE, DECIDED_BY, OBLIGATED_TO, BENEFITS,
                        HAS_OPINION]
-  - roles: flag
-  - hedges: {action: flag, skip: *unhedged}
+  - roles: {unsure: flag}
+  - hedges: {unsure: flag, skip: *unhedged}
   - required_properties
   - most_specific

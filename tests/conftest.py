@@ -3,6 +3,7 @@ import secrets
 import socket
 import threading
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -11,6 +12,7 @@ from llama_index.core import Settings
 from kg_llamaindex import Neo4jStore, SQLiteStore
 from kg_llamaindex.cli.main import main
 from kg_llamaindex.providers import retry
+from kg_llamaindex.storage.neo4j.indexes import Indexes
 from scripts import neo4j_server
 from tests.support.browser import QUIET, chromium
 from tests.support.server import Server
@@ -136,8 +138,7 @@ def open_neo4j(neo4j, namespaces):
     for store in opened:
         store.close()
     for namespace in {store.namespace for store in opened}:
-        with Neo4jStore(**neo4j, namespace=namespace) as store:
-            store._backend._drop_indexes = lambda keep: None
+        with Neo4jStore(**neo4j, namespace=namespace) as store, patch.object(Indexes, "drop"):
             store.drop()
 
 

@@ -8,6 +8,7 @@ from typing import Any
 from kg_llamaindex.cli import terminal
 from kg_llamaindex.cli.main import DONE
 from kg_llamaindex.cli.opening import metadata_filter, open_graph, open_index
+from kg_llamaindex.plurals import counted
 from kg_llamaindex.results import NO_SUPPORT, Context, SearchResult
 
 _PREVIEW = 400
@@ -123,7 +124,7 @@ def _show(results: list[SearchResult], is_dated: bool) -> None:
         for fact in list(facts)[:_FACTS]:
             terminal.say(f"   {terminal.one_line(fact)}", "cyan")
         if len(facts) > _FACTS:
-            terminal.say(f"   and {len(facts) - _FACTS} more facts", "cyan")
+            terminal.say(f"   and {counted(len(facts) - _FACTS, 'more fact')}", "cyan")
         if path := result["path"]:
             terminal.say(
                 f"   linked by {path['entity']} to {terminal.short(path['document'])}", "dim"

@@ -16,6 +16,7 @@ from kg_llamaindex.cli import summary, terminal
 from kg_llamaindex.cli.bars import bars
 from kg_llamaindex.cli.main import COULD_NOT_RUN, DONE, PARTLY_FAILED
 from kg_llamaindex.cli.opening import has_store, open_graph, open_index, where
+from kg_llamaindex.cli.summary import size_of
 from kg_llamaindex.documents.files import (
     checked_records,
     document_id,
@@ -24,6 +25,7 @@ from kg_llamaindex.documents.files import (
 )
 from kg_llamaindex.errors import InputError
 from kg_llamaindex.ingestion.report import Report
+from kg_llamaindex.plurals import counted
 from kg_llamaindex.results import DocumentRow
 
 if TYPE_CHECKING:
@@ -137,12 +139,13 @@ def adopt(options: Namespace) -> int:
         cause = f"  ({edge['code']}: {edge['reason']})" if edge.get("code") else ""
         terminal.say(f"? {terminal.claim(edge)}{cause}", "yellow")
     terminal.note(
-        f"Adopted {taken.chunks:,} chunks and {taken.relations:,} relations, of which "
-        f"{taken.without_source:,} name no chunk. "
-        f"The graph has {counts['entities']:,} entities and {counts['edges']:,} edges."
+        f"Adopted {counted(taken.chunks, 'chunk')} and {counted(taken.relations, 'relation')}, "
+        f"of which {taken.without_source:,} name no chunk. "
+        f"{size_of(counts)}"
     )
     terminal.note(
-        f"The rules would drop {len(taken.would_drop):,} edges. 'kg refilter' applies them."
+        f"The rules would drop {counted(len(taken.would_drop), 'edge')}. "
+        "'kg refilter' applies them."
     )
     summary.show_list("Failed", [f"{f.document}: {f.reason}" for f in taken.failures], "red")
     return PARTLY_FAILED if taken.failures else DONE
@@ -175,7 +178,9 @@ def _may_rebuild(options: Namespace, given: Callable[[], set[str]]) -> bool:
         and not row["id"].startswith(ADDED)
         and (row["is_imported"] or row["origin"] not in staying)
     ]
-    question = f"--rebuild replaces the whole namespace. Remove these {len(falling):,} documents?"
+    question = (
+        f"--rebuild replaces the whole namespace. Remove {counted(len(falling), 'document')}?"
+    )
     return summary.may_remove(falling, question, is_sure=options.yes)
 
 

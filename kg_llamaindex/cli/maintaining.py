@@ -6,7 +6,9 @@ from contextlib import suppress
 from kg_llamaindex.cli import summary, terminal
 from kg_llamaindex.cli.main import COULD_NOT_RUN, DONE
 from kg_llamaindex.cli.opening import open_graph
+from kg_llamaindex.cli.summary import size_of
 from kg_llamaindex.errors import InputError, StoreError
+from kg_llamaindex.plurals import counted
 from kg_llamaindex.schema.spelling import nearest
 
 
@@ -18,7 +20,7 @@ def remove(options: Namespace) -> int:
             hint = nearest(unknown[0], (row["id"] for row in graph.documents()))
             raise InputError(f"There is no document {unknown[0]!r}, so nothing was removed.{hint}")
         ids = sorted({id_ for own in stored.values() for id_ in own})
-        question = f"Remove these {len(ids):,} documents, with their paid replies?"
+        question = f"Remove {counted(len(ids), 'document')}, with the paid replies?"
         is_sure = options.yes or len(ids) <= len(stored)
         if not summary.may_remove(ids, question, is_sure=is_sure):
             return COULD_NOT_RUN
@@ -26,10 +28,7 @@ def remove(options: Namespace) -> int:
         counts = summary.size(graph.counts())
     if options.json:
         terminal.emit({"removed": removed, **counts})
-    terminal.note(
-        f"Documents removed: {len(removed):,}. "
-        f"The graph has {counts['entities']:,} entities and {counts['edges']:,} edges."
-    )
+    terminal.note(f"Documents removed: {len(removed):,}. {size_of(counts)}")
     return DONE
 
 
@@ -62,7 +61,7 @@ def drop(options: Namespace) -> int:
         documents = 0
         with suppress(StoreError):  # A namespace that is damaged, or partly dropped, can still go.
             documents = graph.counts()["documents"]
-        held = f"{documents:,} documents, its decisions and its paid replies"
+        held = f"{counted(documents, 'document')}, its decisions and its paid replies"
         if not options.yes and not terminal.agrees(f"Remove {where}, with {held}?"):
             return COULD_NOT_RUN
         graph.drop()

@@ -9,6 +9,7 @@ from kg_llamaindex.cli import terminal
 from kg_llamaindex.cli.main import DONE, PARTLY_FAILED
 from kg_llamaindex.graph import StoredGraph
 from kg_llamaindex.ingestion.report import Estimate, Report, away_note
+from kg_llamaindex.plurals import counted
 from kg_llamaindex.providers.usage import Usage
 from kg_llamaindex.results import Counts
 
@@ -42,7 +43,9 @@ def show_report(report: Report, as_json: bool) -> int:
     if report.rejected_entities:
         terminal.note(f"Entities:  {report.rejected_entities:,} rejected that no claim used")
     show_usage(report.usage)
-    terminal.note(f"Graph:     {report.entities:,} entities, {report.edges:,} edges", "bold")
+    terminal.note(
+        f"Graph:     {counted(report.entities, 'entity')}, {counted(report.edges, 'edge')}", "bold"
+    )
     if report.review:
         _show_review(report.review)
     show_list("Removed", report.removed, "yellow")
@@ -94,13 +97,14 @@ def show_verification(result: "Verification") -> None:
         usage = result.usage
         cost = "unknown; give --price" if usage.cost is None else f"about {_dollars(usage.cost)}"
         terminal.note(
-            f"Would read {result.claims:,} claims in {usage.calls:,} calls: {usage.input_tokens:,} "
-            f"tokens in, roughly {usage.output_tokens:,} out. Cost: {cost}. Nothing was sent."
+            f"Would read {counted(result.claims, 'claim')} in {counted(usage.calls, 'call')}: "
+            f"{usage.input_tokens:,} tokens in, roughly {usage.output_tokens:,} out. "
+            f"Cost: {cost}. Nothing was sent."
         )
         return
     terminal.note(
         f"Verified:  {result.confirmed:,} confirmed and {len(result.rejected):,} rejected, "
-        f"of {result.claims:,} claims to read"
+        f"of {counted(result.claims, 'claim')} to read"
     )
     show_usage(result.usage)
     show_list("Failed", result.failures, "red")
@@ -124,7 +128,7 @@ def show_usage(usage: Usage) -> None:
     """Say what the models were paid for."""
     if usage.calls or usage.cached:
         terminal.note(
-            f"Model:     {usage.calls:,} calls, {usage.input_tokens:,} tokens in, "
+            f"Model:     {counted(usage.calls, 'call')}, {usage.input_tokens:,} tokens in, "
             f"{usage.output_tokens:,} out; {usage.cached:,} replies from the cache"
         )
     if usage.embedding_tokens:
@@ -145,19 +149,17 @@ def _show_away(folders: Mapping[str, int]) -> None:
 
 
 def _show_review(review: Mapping[str, Any]) -> None:
-    def counted(name: str) -> str:
+    def listed(name: str) -> str:
         return ", ".join(f"{key}: {count:,}" for key, count in review[name].items()) or "none"
 
     terminal.note(
         f"These documents give {review['relationships']:,} relationships among "
-        f"{review['entities_referenced']:,} entities."
+        f"{counted(review['entities_referenced'], 'entity')}."
     )
-    terminal.note(f"Types:      {counted('types_found')}")
-    terminal.note(f"Categories: {counted('categories')}")
+    terminal.note(f"Types:      {listed('types_found')}")
+    terminal.note(f"Categories: {listed('categories')}")
     if review["mean_confidence"] is not None:
-        terminal.note(
-            f"Confidence: mean {review['mean_confidence']}; {counted('confidence_bands')}"
-        )
+        terminal.note(f"Confidence: mean {review['mean_confidence']}; {listed('confidence_bands')}")
     lines = (f"{e['code']}: {terminal.claim(e)}. {e['reason']}" for e in review["errors_detected"])
     show_list("Error", list(lines), "yellow")
 
@@ -177,3 +179,9 @@ def _dollars(amount: float) -> str:
 def size(counts: Counts) -> dict[str, int]:
     """Return how many entities and edges there are."""
     return {"entities": counts["entities"], "edges": counts["edges"]}
+
+
+def size_of(counts: Mapping[str, int]) -> str:
+    """Say how large the graph is."""
+    entities, edges = counted(counts["entities"], "entity"), counted(counts["edges"], "edge")
+    return f"The graph has {entities} and {edges}."

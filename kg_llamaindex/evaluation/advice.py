@@ -7,6 +7,7 @@ from kg_llamaindex.claims import Code
 from kg_llamaindex.evaluation.comparison import percent
 from kg_llamaindex.evaluation.configuration import DEFAULT
 from kg_llamaindex.evaluation.recall import GRAPH, NO_GRAPH
+from kg_llamaindex.plurals import counted
 
 Columns = Mapping[str, Mapping[str, Any]]
 
@@ -63,14 +64,15 @@ def findings(columns: Columns, retrieval: Mapping[str, Any] | None) -> Iterator[
         )
     if (lost := typed["rejected_by_code"].get(Code.INVALID_TYPE, 0)) > _MUCH * typed["claims"]:
         yield (
-            f"The schema has no type for {lost:,} of {typed['claims']:,} claims. "
+            f"The schema has no type for {lost:,} of {counted(typed['claims'], 'claim')}. "
             "'kg schema suggest' proposes additions."
         )
     if lost := ruled["rejected"] - typed["rejected"]:
-        yield f"The rules reject {lost:,} claims that the types alone let through."
+        yield f"The rules reject {counted(lost, 'claim')} that the types alone let through."
     for name, column in columns.items():
         if unverified := column["unverified"]:
-            yield f"{name} keeps {unverified:,} claims unchecked, as only a build runs verify."
+            claims = counted(unverified, "claim")
+            yield f"{name} keeps {claims} unchecked, as only a build runs verify."
         if failed := column["failed_chunks"]:
             yield f"For {name}, {failed:,} chunks have no usable reply. {column['first_failure']}"
     if retrieval:

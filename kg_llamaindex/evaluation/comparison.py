@@ -5,6 +5,7 @@ from copy import deepcopy
 from typing import Any, NamedTuple
 
 from kg_llamaindex.export.pages import render
+from kg_llamaindex.plurals import counted
 
 MEANINGS = {
     "strict": "LlamaIndex's extractor with strict=True. It keeps a fact only if its pattern of "
@@ -63,7 +64,8 @@ class Comparison:
 
 def how(data: Mapping[str, Any]) -> str:
     """Say what was compared, and in which way."""
-    what = f"{data['documents']:,} documents ({data['chunks']:,} chunks), schema {data['schema']}"
+    what = f"{counted(data['documents'], 'document')} ({counted(data['chunks'], 'chunk')})"
+    what += f", schema {data['schema']}"
     if data["mode"] == "live":
         return (
             f"Live: extracted again from {what}. strict and loose ran LlamaIndex's own extractor."
@@ -138,7 +140,9 @@ def _gold(data: Mapping[str, Any]) -> list[Table]:
         for name, gold in scored.items()
         for cause, counts in gold["removed"].items()
     ]
-    title = f"Against gold facts in {data['gold_documents']:,} documents, with 95% intervals"
+    title = (
+        f"Against gold facts in {counted(data['gold_documents'], 'document')}, with 95% intervals"
+    )
     return [
         Table(title, ["", "Precision", "Recall", "F1"], scores),
         Table("Facts that each rule removed", ["", "Rule or code", "Right", "Wrong"], removed),

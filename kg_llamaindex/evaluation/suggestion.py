@@ -7,6 +7,7 @@ from typing import Any
 
 from kg_llamaindex.claims import Code, Source
 from kg_llamaindex.errors import InputError
+from kg_llamaindex.plurals import counted
 from kg_llamaindex.schema.graph_schema import GraphSchema
 from kg_llamaindex.schema.spelling import type_key, upper_snake
 
@@ -35,7 +36,9 @@ def suggest(sources: Iterable[Source], base: GraphSchema | None, min_count: int 
         for kind, count in _frequent(names, content.get("entities", {}), least, MOST_ENTITY_TYPES):
             examples = [name for name, _ in seen.names[kind].most_common(3)]
             content.setdefault("entities", {})[kind] = f"Such as {', '.join(examples)}"
-            notes.append(f"Entity type {kind}: {count:,} names, such as {_quoted(examples[0])}")
+            notes.append(
+                f"Entity type {kind}: {counted(count, 'name')}, such as {_quoted(examples[0])}"
+            )
     if base.relations or is_draft:
         notes += _relations(content, seen, least)
     if base.rule("patterns"):
@@ -45,8 +48,9 @@ def suggest(sources: Iterable[Source], base: GraphSchema | None, min_count: int 
             "No type was found often enough to draft a schema. Give more text, a stronger model "
             "or a lower --min-count."
         )
-    heading = f"From {seen.claims:,} claims. Review it, and describe each type in your own words."
-    lines = [heading, *notes] if notes else [f"Nothing to add from {seen.claims:,} claims."]
+    claims = counted(seen.claims, "claim")
+    heading = f"From {claims}. Review it, and describe each type in your own words."
+    lines = [heading, *notes] if notes else [f"Nothing to add from {claims}."]
     return "".join(f"# {line}\n" for line in lines) + GraphSchema(**content).to_yaml()
 
 
@@ -100,7 +104,7 @@ def _relations(content: dict[str, Any], seen: _Seen, least: int) -> Iterable[str
                 for end, kind in (("source", source), ("target", target)):
                     if (listed := content["relations"][name].get(end)) and kind not in listed:
                         listed.append(kind)
-                yield f"Wider ends for {name}: {count:,} claims from {source} to {target}"
+                yield f"Wider ends for {name}: {counted(count, 'claim')} from {source} to {target}"
     counts = Counter({name: ends.total() for name, ends in seen.ends.items()})
     for name, count in _frequent(counts, schema.relations or {}, least, MOST_RELATION_TYPES):
         declared = content.setdefault("relations", {})[name] = {}
@@ -111,7 +115,7 @@ def _relations(content: dict[str, Any], seen: _Seen, least: int) -> Iterable[str
             usual = [kind for kind, times in kinds.most_common() if times >= _USUAL_END * count]
             if usual and all(kind in entities for kind in usual):
                 declared[end] = usual
-        yield f"Relation {name}: {count:,} claims, such as {seen.example[name]}"
+        yield f"Relation {name}: {counted(count, 'claim')}, such as {seen.example[name]}"
 
 
 def _patterns(content: dict[str, Any], seen: _Seen, least: int) -> Iterable[str]:
@@ -122,7 +126,7 @@ def _patterns(content: dict[str, Any], seen: _Seen, least: int) -> Iterable[str]
             is_known = all(kinds) and schema.relation_type(name)
             if count >= least and is_known and (source, name, target) not in schema.patterns:
                 content["patterns"].append([source, name, target])
-                yield f"Pattern ({source}, {name}, {target}): {count:,} claims"
+                yield f"Pattern ({source}, {name}, {target}): {counted(count, 'claim')}"
 
 
 def _frequent(

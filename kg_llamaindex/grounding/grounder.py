@@ -38,6 +38,7 @@ _TRIED_TOGETHER = 50
 _TRIED_ALONE = 10
 _OPENING = 300
 _CAPTION_WITHIN = 3000
+_ENDS = re.compile(r"[.!?]\s+\Z")
 _CAPITALISED = re.compile(r"\b[^\W\da-z_][\w-]+")
 
 
@@ -65,18 +66,41 @@ class Grounder:
         first = min(start for start, _ in spans)
         missing, taken = [], set[int]()
         for end in ends:
-            if self._is_named(quote, end):
+            if self.is_named(quote, end):
                 continue
             subject = self._is_subject(end)
             if subject and speaks_of_itself(quote):
                 continue
             # One pronoun cannot stand for both ends.
             free = references(quote, kind_of(end.type)) - taken
-            if free and (subject or self._is_named(self.text[max(0, first - REACH) : first], end)):
+            if free and (subject or self.is_named(self.text[max(0, first - REACH) : first], end)):
                 taken.add(min(free))
             elif not self.is_topic(end):
                 missing.append(end)
         return missing
+
+    def is_named(self, quote: str, mention: Mention) -> bool:
+        """Tell whether a quote has the name in any form, short of a pronoun."""
+        if find_name(quote, mention.name) or any(names(quote, f) for f in self._forms(mention)):
+            return True
+        if (bare := untitled(mention.name)) != mention.name and names(quote, bare):
+            return True
+        if mention.type and is_phrase(mention.name) and describes(quote, mention.name):
+            return True
+        short = short_forms(mention.name, kind_of(mention.type))
+        if not short or set(short).isdisjoint(words(" ".join(_CAPITALISED.findall(quote)))):
+            return False
+        # A surname alone counts only where the document gives the whole name somewhere.
+        if mention.name not in self._given:
+            sentences = map(self._sentence, self._index.candidates([mention.name]))
+            self._given[mention.name] = any(
+                names(s, mention.name) for s in chain([self._title], sentences)
+            )
+        return self._given[mention.name]
+
+    def in_full(self, spans: Sequence[Span]) -> str:
+        """Return the text in `spans`, with the rest of any sentence that they cut."""
+        return " ".join(self.text[slice(*self._widened(*span))] for span in spans)
 
     def supplies(self, spans: Sequence[Span], end: Mention) -> bool:
         """Tell whether a reader of `spans` may have had an end from around them, or a heading."""
@@ -84,7 +108,7 @@ class Grounder:
         if (
             is_description(end.name)
             or self.defined_names(end.name)
-            or self._is_named(self._title, end)
+            or self.is_named(self._title, end)
         ):
             return True
         if is_phrase(end.name):
@@ -137,6 +161,15 @@ class Grounder:
             return places[0] if places else None
         return min(places, key=lambda span: len(self.unnamed([span], source, target)))
 
+    def _widened(self, start: int, end: int) -> Span:
+        is_begun = not start or _ENDS.search(self.text, max(0, start - 4), start)
+        if is_begun and (end == len(self.text) or _ENDS.match(self.text, end - 1, end + 1)):
+            return start, end
+        low = max(0, start - REACH)
+        around = ((low + a, low + b) for a, b in sentence_spans(self.text[low : end + REACH]))
+        cut = [(start, end), *((a, b) for a, b in around if a < end and start < b)]
+        return min(a for a, _ in cut), max(b for _, b in cut)
+
     @cached_property
     def _may_define(self) -> bool:
         return may_define(self.text)
@@ -170,29 +203,9 @@ class Grounder:
     def _forms(self, mention: Mention) -> tuple[str, ...]:
         return (mention.name, *mention.aliases, *self.defined_names(mention.name))
 
-    def _is_named(self, quote: str, mention: Mention) -> bool:
-        if find_name(quote, mention.name) or any(names(quote, f) for f in self._forms(mention)):
-            return True
-        if (bare := untitled(mention.name)) != mention.name and names(quote, bare):
-            return True
-        if mention.type and is_phrase(mention.name) and describes(quote, mention.name):
-            return True
-        short = short_forms(mention.name, kind_of(mention.type))
-        if not short or set(short).isdisjoint(words(" ".join(_CAPITALISED.findall(quote)))):
-            return False
-        # A surname alone counts only where the document gives the whole name somewhere.
-        if mention.name not in self._given:
-            sentences = map(self._sentence, self._index.candidates([mention.name]))
-            self._given[mention.name] = any(
-                names(s, mention.name) for s in chain([self._title], sentences)
-            )
-        return self._given[mention.name]
-
     def _sentences_naming(self, mention: Mention) -> list[int]:
         forms = self._forms(mention)
         if (key := (mention.type or "", *forms)) not in self._places:
             candidates = self._index.candidates(forms)
-            self._places[key] = [
-                n for n in candidates if self._is_named(self._sentence(n), mention)
-            ]
+            self._places[key] = [n for n in candidates if self.is_named(self._sentence(n), mention)]
         return self._places[key]

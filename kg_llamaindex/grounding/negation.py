@@ -26,6 +26,8 @@ _HYPOTHETICAL = re.compile(
     r"|[Ii]f|[Uu]nless|[Ww]ere we to|(?:plann?|intend|hop|aim|seek|sought|propos|want|threaten"
     r"|attempt|tri|try|offer|expect|rumou?r)(?:e|es|s|ed|ing)? to"
     r"|(?:ask|urg|invit)(?:e|es|s|ed|ing)? (?:\w+ ){0,3}?to"
+    r"|(?:tipped|poised|slated|scheduled|(?:is|are) (?:set|about|preparing|looking)) to"
+    r"|(?:thinking|dreams?|dreaming) (?:of|about)|(?:is|are) (?:weighing|mulling|considering)"
     r"|consider(?:s|ing|ed)?(?= \w+ing)|talks (?:to|about|over|on))\b|可能|计划|拟"
 )
 _RULING = re.compile(r"\b(?:conclude|hold|held)[sd]? that\b")
@@ -77,6 +79,7 @@ def denial(
         return None
     ends = [_places(text, end) for end in (source, target)]
     found = [span for _, span in find_cues(text, cues)]
+    plain = [span for span in found if not _NEGATION.search(text, *span)]  # Not "is not a".
     objections = []
     for sentence in _stating(text, ends):
         named = [[span for span in places if _within(span, sentence)] for places in ends]
@@ -84,11 +87,12 @@ def denial(
         here = [span for span in found if _within(span, sentence)]
         # Of several cues, as in "did not buy A but bought B", the nearest to the later end counts.
         if last and here:
+            here = [span for span in here if _leads_to(text, span, here, last)] or here
             here = [min(here, key=lambda span: (span[0] > last[0], abs(span[0] - last[0])))]
         masked = _without_names(text, [span for places in named for span in places])
         for anchor in here or ([last] if last else []):
             is_telling = bool(here) and text[slice(*anchor)].lower() not in STOP_WORDS
-            before = _without_names(masked, [span for span in found if span < anchor])
+            before = _without_names(masked, [span for span in plain if span < anchor])
             objection = _governed(before[sentence[0] : anchor[0]], hypotheticals, is_telling)
             # "was founded by Ada, not by Bo": a denial right before the later end.
             if not objection and last and anchor[1] < last[0]:
@@ -104,6 +108,13 @@ def denial(
     if not objections or not all(objections):
         return None
     return next((one for one in objections if isinstance(one, Flag)), objections[0])
+
+
+def _leads_to(text: str, cue: Span, cues: Sequence[Span], end: Span) -> bool:
+    """Tell whether a cue is more than the small word that ties another to an end: "member of"."""
+    return text[slice(*cue)].lower() not in STOP_WORDS or not any(
+        other[1] + 1 == cue[0] < end[0] for other in cues
+    )
 
 
 def says_it_ended(text: str, source: Mention, target: Mention) -> bool:

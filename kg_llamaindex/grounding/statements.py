@@ -7,12 +7,21 @@ from typing import NamedTuple
 
 from kg_llamaindex.claims import Mention, Span
 from kg_llamaindex.documents.sentences import sentence_spans
-from kg_llamaindex.grounding.names import kind_of
+from kg_llamaindex.grounding.names import Kind, kind_of
 from kg_llamaindex.grounding.naming import find_name
-from kg_llamaindex.grounding.references import is_phrase, short_forms, untitled
+from kg_llamaindex.grounding.references import (
+    is_phrase,
+    references,
+    short_forms,
+    speaks_of_itself,
+    untitled,
+)
 
 _GENERATION = re.compile(r" (?:jr|sr|ii|iii)\b")
 _INSIDE = re.compile(r"(?<=X)\W+(?=X)")
+_LAST_STOP = re.compile(r"(?<=X)\.(?=,? [a-z(])")
+_ASIDE = re.compile(r", (?:who|whose|which|an?|[a-z]+ed (?:by|in))\b[^,;]*,")
+_NO_WORDS = re.compile(r"(?:[\W\dX]|\b(?:the|[A-Z]\w+)\b)*")
 _WORDS = re.compile(r"[^\W_]+")
 
 
@@ -32,6 +41,28 @@ class Sentence(NamedTuple):
         pairs = ((one, other) for one in self.source for other in self.target)
         return min(pairs, key=lambda pair: len(self.between(*pair)), default=None)
 
+    @property
+    def asides(self) -> list[Span]:
+        """Where it says something between commas, such as ", which is in Oslo,"."""
+        return [found.span() for found in _ASIDE.finditer(self.text)]
+
+    @property
+    def is_apposed(self) -> bool:
+        """A comma before the source more often ends an opening phrase: "In Oslo, Ada said"."""
+        pair = self.pair
+        return bool(
+            pair and self.adjoins(*pair) and (pair[0] < pair[1] or "," not in self.between(*pair))
+        )
+
+    @property
+    def refers(self) -> bool:
+        """Whether it has a pronoun or a description that may stand for an end."""
+        return bool(references(self.text, Kind.OTHER)) or speaks_of_itself(self.text)
+
+    def adjoins(self, one: Span, other: Span) -> bool:
+        """Tell whether only names, figures and punctuation stand between two places."""
+        return bool(_NO_WORDS.fullmatch(self.between(one, other)))
+
     def between(self, one: Span, other: Span) -> str:
         """Return the text that parts two places."""
         return self.text[min(one[1], other[1]) : max(one[0], other[0])]
@@ -45,9 +76,10 @@ class Cast:
     """The entities of one chunk, whose claims several rules lay out in turn."""
 
     def __init__(self, mentions: Iterable[Mention] = ()) -> None:
+        self.mentions = list(mentions)
         self._names = [
             (form, mention)
-            for mention in mentions
+            for mention in self.mentions
             for form, is_whole in _forms(mention.name, mention.type, mention.aliases)
             if is_whole
         ]
@@ -84,7 +116,7 @@ def _laid_out(quote: str, everyone: Sequence[Mention]) -> list[Sentence]:
                 whole.update(() if is_short or not _GENERATION.search(form) else [who])
     for _, (start, end) in found:
         quote = quote[:start] + _blotted(quote[start:end]) + quote[end:]
-    sentences = []
+    quote, sentences = _LAST_STOP.sub("X", quote), []
     for start, end in sentence_spans(quote):
         own = sorted(((a - start, b - start), who) for who, (a, b) in found if start <= a < end)
         ends = ([place for place, who in own if who == end_] for end_ in (0, 1))

@@ -28,6 +28,7 @@ from kg_llamaindex.ingestion.report import Estimate, Report
 from kg_llamaindex.ingestion.rereading import save_readings
 from kg_llamaindex.ingestion.roots import Roots
 from kg_llamaindex.ingestion.setup import Setup
+from kg_llamaindex.plurals import counted
 from kg_llamaindex.providers.usage import Meter
 from kg_llamaindex.storage import records
 from kg_llamaindex.storage.contract import Backend, Reader
@@ -167,7 +168,7 @@ class Build:
         if not self._is_settled and (change := target.settle(settings)):
             report.notes.append(
                 f"The rules changed, so the stored claims were judged again: "
-                f"{len(change.gained)} edges gained, {len(change.lost)} lost."
+                f"{counted(len(change.gained), 'edge')} gained, {len(change.lost)} lost."
             )
         if not settings.rules_on:
             report.notes.append("The rules are off. 'kg refilter' turns them on.")

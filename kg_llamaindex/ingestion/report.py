@@ -9,6 +9,7 @@ from typing import Any, Literal
 from msgspec import to_builtins
 
 from kg_llamaindex.claims import Code, Failure
+from kg_llamaindex.plurals import counted
 from kg_llamaindex.providers.usage import Usage
 
 logger = logging.getLogger(__name__)
@@ -25,7 +26,8 @@ _ADVICE = {
 def away_note(folder: str, documents: int) -> str:
     """Say why pruning kept a folder's documents, and how to remove them."""
     return (
-        f"{folder} is missing or empty, so it may only be away. Its {documents:,} documents stay. "
+        f"{folder} is missing or empty, so it may only be away. "
+        f"The graph keeps its {counted(documents, 'document')}. "
         f"If it is gone for good, run: kg remove {shlex.quote(folder)}"
     )
 

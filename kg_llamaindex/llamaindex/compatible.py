@@ -4,11 +4,11 @@ from functools import cache
 from typing import Any
 
 import openai
-from llama_index.core.base.embeddings.base import BaseEmbedding
 from llama_index.core.llms import LLMMetadata
 from llama_index.llms.openai import OpenAI
 from pydantic import Field, PrivateAttr
 
+from kg_llamaindex.llamaindex.batch_embedding import BatchEmbedding
 from kg_llamaindex.providers.prices import window_of
 from kg_llamaindex.providers.specs import Spec
 
@@ -40,7 +40,7 @@ class CompatibleLLM(OpenAI):
         return openai.AsyncOpenAI(**settings)
 
 
-class CompatibleEmbedding(BaseEmbedding):
+class CompatibleEmbedding(BatchEmbedding):
     """An embedding model of any name."""
 
     tokens_used: int = 0
@@ -61,15 +61,6 @@ class CompatibleEmbedding(BaseEmbedding):
         self.tokens_used += (reply.usage and reply.usage.total_tokens) or 0
         # Gemini leaves out an index of 0.
         return [item.embedding for item in sorted(reply.data, key=lambda item: item.index or 0)]
-
-    def _get_text_embedding(self, text: str) -> list[float]:
-        return self._get_text_embeddings([text])[0]
-
-    def _get_query_embedding(self, query: str) -> list[float]:
-        return self._get_text_embedding(query)
-
-    async def _aget_query_embedding(self, query: str) -> list[float]:
-        return self._get_text_embedding(query)
 
 
 def _within_limit(text: str) -> str:

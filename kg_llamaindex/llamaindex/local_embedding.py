@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 import onnxruntime
-from llama_index.core.base.embeddings.base import BaseEmbedding
 from tokenizers import Tokenizer
 
 from kg_llamaindex.errors import ModelError
+from kg_llamaindex.llamaindex.batch_embedding import BatchEmbedding
 from kg_llamaindex.providers.families import Family, Pooling
 from kg_llamaindex.providers.local import hub
 
@@ -27,7 +27,7 @@ _POOLINGS: dict[str, Pooling] = {
 }
 
 
-class LocalEmbedding(BaseEmbedding):
+class LocalEmbedding(BatchEmbedding):
     """Loads on first use, from a hub repository or a folder laid out like one."""
 
     pooling: Pooling = "mean"
@@ -74,15 +74,6 @@ class LocalEmbedding(BaseEmbedding):
             for position, mean in zip(positions, means.tolist(), strict=True):
                 vectors[position] = mean
         return vectors
-
-    def _get_text_embedding(self, text: str) -> list[float]:
-        return self._get_text_embeddings([text])[0]
-
-    def _get_query_embedding(self, query: str) -> list[float]:
-        return self._get_text_embedding(query)
-
-    async def _aget_query_embedding(self, query: str) -> list[float]:
-        return self._get_text_embedding(query)
 
 
 def _declared(model: str, name: str) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from typing import Any
 
 from kg_llamaindex.errors import InputError
 from kg_llamaindex.export.rows import edge_rows
+from kg_llamaindex.plurals import counted
 from kg_llamaindex.storage import records
 from kg_llamaindex.storage.contract import Reader
 from kg_llamaindex.storage.elements import EdgeId
@@ -15,7 +16,7 @@ DEPTH = 3
 
 _FATAL = ("OVERRULES_CASE", "VACATES")
 _CAVEAT = (
-    "This rests on {:,} documents alone. The corpus may be incomplete, and so may what was "
+    "This rests on {} alone. The corpus may be incomplete, and so may what was "
     "extracted from it. Check a citator before you rely on the case."
 )
 
@@ -55,7 +56,9 @@ def good_law(reader: Reader, name: str) -> dict[str, Any]:
             {"edge": rows[edge.key], "through": [rows[step.key] for step in way]}
             for edge, way in against
         ],
-        "caveat": _CAVEAT.format(records.totals_of(reader).get("documents", 0)),
+        "caveat": _CAVEAT.format(
+            counted(records.totals_of(reader).get("documents", 0), "document")
+        ),
     }
 
 

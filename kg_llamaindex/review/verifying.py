@@ -21,6 +21,7 @@ from kg_llamaindex.extraction.items import number_of, text_of
 from kg_llamaindex.extraction.json_reply import read_listing
 from kg_llamaindex.extraction.prompts import background
 from kg_llamaindex.graph import StoredGraph
+from kg_llamaindex.plurals import counted
 from kg_llamaindex.providers.chat import Chat
 from kg_llamaindex.providers.requests import Reply, Request
 from kg_llamaindex.providers.usage import Meter, Usage, count_tokens
@@ -154,7 +155,7 @@ class Verifier:
             return []
         except ReplyError as error:
             self._result.failures.append(
-                f"{len(group)} claims of {group[0].claim.document}: {error}"
+                f"{counted(len(group), 'claim')} of {group[0].claim.document}: {error}"
             )
             return []
         left = [item for at, item in enumerate(group) if at not in found]

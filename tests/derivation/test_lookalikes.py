@@ -28,6 +28,31 @@ def test_a_pair_is_one_entity_only_if_it_names_one_thing(case):
     assert len(entity_ids(index)) == 2 - case["same"]
 
 
+@pytest.mark.parametrize(
+    ("kind", "one", "other", "count"),
+    [
+        ("ORGANIZATION", "Centre for Harbour Defence", "Center for Harbor Defense", 1),
+        ("ORGANIZATION", "Tarn Chamber of Commerce", "Chamber of Commerce of Tarn", 1),
+        ("ORGANIZATION", "Tarn University", "University of Tarn", 2),
+        ("ORGANIZATION", "J. Lund Marine", "Jonas Lund Marine", 2),
+        ("WORK", "J. Appl. Ferry Sci.", "Journal of Applied Ferry Science", 1),
+        ("WORK", "Skarv II", "Skarv 2", 1),
+        ("WORK", "Skarv (novel)", "Skarv (film)", 2),
+        ("WORK", "The Queen of Tides", "The Tides of the Queen", 2),
+        ("EVENT", "2021 Tarn Regatta", "Tarn Regatta 2021", 1),
+        ("EVENT", "第二十一届海港节", "第21届海港节", 1),
+        ("EVENT", "第二十届海港节", "第12届海港节", 2),
+        ("LOCATION", "Lake Tarnwater", "Tarnwater Lake", 1),
+        ("PERSON", "أمينة اللوند", "امينة اللوند", 1),
+        ("PERSON", "Jonas Richard", "Jonas Richards", 2),
+    ],
+)
+def test_resolve_sees_through_house_style_and_no_further(kind, one, other, count):
+    index = imported(naming("a", one, kind, one), naming("b", other, kind, other))
+    index.resolve()
+    assert len(entity_ids(index)) == count
+
+
 def test_a_product_keeps_what_looks_like_a_legal_suffix(store):
     index = imported(*cases("merge-se.jsonl"), schema="general", store=store)
     assert len(facts(index)) == 4

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from kg_llamaindex.claims import Code, Flag, Objection
 from kg_llamaindex.derivation.rules.candidate import Candidate
+from kg_llamaindex.derivation.rules.namesakes import mistaken
 from kg_llamaindex.grounding.cues import find_cues
 from kg_llamaindex.grounding.grounder import Grounder
 from kg_llamaindex.grounding.hedges import hedge
@@ -138,27 +139,35 @@ def _negation(claim: Candidate, scope: Scope) -> Outcome:
     return denial(claim.evidence, cues, claim.source, claim.target, hypotheticals=wary)
 
 
-def _sentences(claim: Candidate, scope: Scope) -> list[Sentence]:
+def _sentences(quote: str, claim: Candidate, scope: Scope) -> list[Sentence]:
     source, target = (
         replace(end, aliases=(*end.aliases, *defined))
         if (defined := scope.document.defined_names(end.name))
         else end
         for end in (claim.source, claim.target)
     )
-    return scope.cast.laid_out(claim.evidence, source, target)
+    return scope.cast.laid_out(quote, source, target)
 
 
 def _roles(claim: Candidate, scope: Scope) -> Outcome:
-    relation = scope.schema.relation(claim.type)
-    objection = misreading(_sentences(claim, scope), relation, claim.source, claim.target)
-    is_said = objection and objection.code == Code.NOT_STATED and scope.schema.rule("cues")
-    return objection if objection and not is_said and is_english(claim.evidence) else None
+    if namesake := mistaken(claim, scope.cast, scope.document):
+        return namesake
+    relation, sentences = (
+        scope.schema.relation(claim.type),
+        _sentences(claim.evidence, claim, scope),
+    )
+    flag = misreading(sentences, relation, claim.source, claim.target)
+    if flag and flag.code == Code.NOT_STATED and scope.schema.rule("cues"):
+        words = (*relation.cues, *relation.hints, *relation.reverse_cues)
+        flag = flag if len(sentences) > 1 and find_cues(claim.evidence, words) else None
+    return flag if flag and is_english(claim.evidence) else None
 
 
 def _hedges(claim: Candidate, scope: Scope) -> Outcome:
-    if any(flag.code in (Code.NEGATED, Code.HYPOTHETICAL) for flag in claim.flags):
-        return None
-    return hedge(_sentences(claim, scope), scope.schema.relation(claim.type), claim.evidence)
+    quote = scope.document.in_full(claim.spans)
+    found = hedge(_sentences(quote, claim, scope), scope.schema.relation(claim.type), quote)
+    is_said = any(flag.code in (Code.NEGATED, Code.HYPOTHETICAL) for flag in claim.flags)
+    return None if is_said and isinstance(found, Flag) else found
 
 
 def _required_properties(claim: Candidate, scope: Scope) -> Outcome:

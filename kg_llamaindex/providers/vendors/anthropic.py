@@ -7,16 +7,15 @@ from llama_index.core.llms import LLM, ChatResponse
 from kg_llamaindex.providers import internals
 from kg_llamaindex.providers.specs import Spec, Tuning
 from kg_llamaindex.providers.vendors.vendor import (
-    LLAMAINDEX_REPLY_LIMIT,
     Call,
     Outcome,
     Vendor,
     ending_of,
     field,
+    reply_limit,
     required,
 )
 
-_REPLY_LIMIT, _LEAST_REPLY_LIMIT = 16_000, 4096
 _INPUTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 
 
@@ -45,10 +44,7 @@ class Anthropic(Vendor):
         return copy
 
     def options(self, llm: Any, call: Call) -> dict[str, Any]:
-        options: dict[str, Any] = {}
-        if llm.max_tokens == LLAMAINDEX_REPLY_LIMIT and "max_tokens" not in llm.additional_kwargs:
-            is_short = "long_reply" in call.refused
-            options["max_tokens"] = _LEAST_REPLY_LIMIT if is_short else _REPLY_LIMIT
+        options = reply_limit(llm, call, 16_000, 4096)
         if "temperature" in call.refused:
             options["temperature"] = self.load("anthropic").omit
         own = llm.additional_kwargs.get("output_config", {})

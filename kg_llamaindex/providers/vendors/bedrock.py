@@ -14,16 +14,15 @@ from kg_llamaindex.providers.faults import Complaint
 from kg_llamaindex.providers.specs import Spec, Tuning
 from kg_llamaindex.providers.vendors.anthropic import lowest_is_low
 from kg_llamaindex.providers.vendors.vendor import (
-    LLAMAINDEX_REPLY_LIMIT,
     Call,
     Outcome,
     Vendor,
     ending_of,
     field,
+    reply_limit,
     required,
 )
 
-_REPLY_LIMIT, _LEAST_REPLY_LIMIT = 8192, 2048
 _INPUTS = ("inputTokens", "cacheReadInputTokens", "cacheWriteInputTokens")
 _is_ours = ContextVar("is_ours", default=False)
 
@@ -64,10 +63,7 @@ class Bedrock(Vendor):
         return llm.model_copy(update={"max_retries": 1})
 
     def options(self, llm: Any, call: Call) -> dict[str, Any]:
-        options: dict[str, Any] = {}
-        if llm.max_tokens == LLAMAINDEX_REPLY_LIMIT and "max_tokens" not in llm.additional_kwargs:
-            is_short = "long_reply" in call.refused
-            options["max_tokens"] = _LEAST_REPLY_LIMIT if is_short else _REPLY_LIMIT
+        options = reply_limit(llm, call, 8192, 2048)
         if "temperature" in call.refused:
             options["temperature"] = None
         if effort := call.effort(llm.thinking or "outputConfig" in llm.additional_kwargs):

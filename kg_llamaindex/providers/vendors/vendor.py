@@ -190,6 +190,13 @@ def required(*variables: str) -> str:
     raise ModelError(f"{variables[0]} is not set. Set it, or choose another model.")
 
 
+def reply_limit(llm: Any, call: Call, usual: int, least: int) -> dict[str, Any]:
+    """Return the option that raises LlamaIndex's small limit, unless the caller chose one."""
+    if llm.max_tokens != LLAMAINDEX_REPLY_LIMIT or "max_tokens" in llm.additional_kwargs:
+        return {}
+    return {"max_tokens": least if "long_reply" in call.refused else usual}
+
+
 def ending_of(reason: object) -> str | None:
     """Sort the providers' words for why a reply ended."""
     word = str(reason).lower().rpartition(".")[2]

@@ -12,6 +12,7 @@ from tests.support.graphs import codes, doubts, facts, imported, new_index, reco
 
 CASES = Path(__file__).parents[2] / "cases"
 NORVIK, TESSEL, ADA = "Norvik:ORGANIZATION", "Tessel:ORGANIZATION", "Ada Lund:PERSON"
+ORSK, BO = "Orsk:ORGANIZATION", "Bo Ek:PERSON"
 BOUGHT, WORKS = (NORVIK, "ACQUIRED", TESSEL), (ADA, "WORKS_FOR", NORVIK)
 
 
@@ -19,8 +20,8 @@ def cases(name):
     return [json.loads(line) for line in (CASES / name).read_text(encoding="utf-8").splitlines()]
 
 
-def judged(text, claim, *others, schema="general", **options):
-    given = record("d", text, (*claim, {"evidence": text}))
+def judged(text, claim, *others, quote=None, schema="general", **options):
+    given = record("d", text, (*claim, {"evidence": quote or text}))
     given["entities"] += [dict(zip(("name", "type"), o.split(":"), strict=True)) for o in others]
     return imported(given, schema=schema, **options)
 
@@ -59,11 +60,51 @@ def test_a_true_legal_claim_is_kept_and_a_false_one_is_at_least_doubted(case):
         ("Norvik is weighing a purchase of Tessel.", BOUGHT, [], ["HYPOTHETICAL"]),
         ("Norvik hat Tessel nicht gekauft.", BOUGHT, [], ["NEGATED"]),
         ("Tessel gehört seit gestern zu Norvik.", BOUGHT, [], []),
+        ("Norvik pretende comprar a Tessel.", BOUGHT, [], ["HYPOTHETICAL"]),
+        ("Norvik hat angeblich Tessel gekauft.", BOUGHT, [], ["ALLEGED"]),
+        ("If the vote passes, Norvik buys Tessel.", BOUGHT, [], ["HYPOTHETICAL"]),
+        ("After the claims were settled, Norvik bought Tessel.", BOUGHT, [], []),
+        ("Orsk outbid Norvik and bought Tessel.", BOUGHT, [ORSK], ["WRONG_ACTOR"]),
+        ("Orsk bought Tessel, and Norvik shrank.", BOUGHT, [ORSK], ["WRONG_ACTOR"]),
+        ("Orsk bought Tessel with Norvik.", BOUGHT, [ORSK], []),
+        ("Ada Lund's brother works for Norvik.", WORKS, [], ["WRONG_ACTOR"]),
+        ("Ada Lund's brother works for Norvik, as she does.", WORKS, [], []),
+        ("Ada Lund works for Orsk, Bo Ek for Norvik.", WORKS, [ORSK, BO], ["WRONG_ACTOR"]),
+        ("Bo Ek works for Orsk, Ada Lund for Norvik.", WORKS, [ORSK, BO], []),
     ],
 )
 def test_a_hunch_keeps_the_edge_and_marks_it(text, claim, others, expected):
     index = judged(text, claim, *others)
     assert (len(facts(index)), doubts(index)) == (1, expected)
+
+
+@pytest.mark.parametrize(
+    ("text", "rejected", "doubted"),
+    [
+        ("It is a myth that Norvik bought Tessel.", ["NEGATED"], []),
+        ("Reports that Norvik bought Tessel are false.", ["NEGATED"], []),
+        ("Prosecutors allege that Norvik bought Tessel with stolen money.", [], ["ALLEGED"]),
+        ("It is true that Norvik bought Tessel, but the rest is wrong.", [], []),
+        ("One rumour was denied. Norvik bought Tessel in May.", [], []),
+    ],
+)
+def test_a_quote_that_cuts_its_sentence_is_read_with_the_rest(text, rejected, doubted):
+    index = judged(text, BOUGHT, quote="Norvik bought Tessel")
+    assert (codes(index), doubts(index)) == (rejected, doubted)
+
+
+@pytest.mark.parametrize(
+    ("quote", "named", "rejected", "doubted"),
+    [
+        ("Eva Lund works for Norvik.", "Eva Lund", ["WRONG_ACTOR"], []),
+        ("Eva Lund works for Norvik, like her.", "Eva Lund", [], ["WRONG_ACTOR"]),
+        ("Eva Lund and Ada work for Norvik.", "Eva Lund", [], []),
+        ("Lund works for Norvik.", "Lund", [], []),
+    ],
+)
+def test_a_claim_is_not_pinned_on_a_namesake(quote, named, rejected, doubted):
+    index = judged(f"Ada Lund sails. {quote}", WORKS, f"{named}:PERSON", quote=quote)
+    assert (codes(index), doubts(index)) == (rejected, doubted)
 
 
 def test_an_end_that_only_the_surroundings_name_is_doubted_unless_the_schema_says_otherwise():

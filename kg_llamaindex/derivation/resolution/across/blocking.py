@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from hashlib import blake2b
 
+from kg_llamaindex.derivation.resolution.across.rewordings import main_words
 from kg_llamaindex.derivation.resolution.across.shapes import Shape, initials
 from kg_llamaindex.derivation.resolution.across.slips import full_names, sounds
 from kg_llamaindex.grounding.names import Kind
@@ -56,6 +57,8 @@ def _keys(shape: Shape) -> Iterator[object]:
     words, letters = shape.words, shape.letters
     yield letters
     yield "latin", sounds(shape.other_letters or letters)
+    if shape.kind is not Kind.PERSON:
+        yield "main", *sorted(main_words(shape))
     yield "start", letters[:8]
     yield "end", letters[-8:]
     if len(letters) < 16:

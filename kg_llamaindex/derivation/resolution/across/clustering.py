@@ -8,6 +8,7 @@ from kg_llamaindex.derivation.resolution.across.blocking import Blocks, first_na
 from kg_llamaindex.derivation.resolution.across.shapes import Shape, shape_of
 from kg_llamaindex.derivation.resolution.across.slips import WEAK, Likeness, likeness
 from kg_llamaindex.grounding.names import kind_of
+from kg_llamaindex.plurals import counted
 
 MERGE = 0.9
 DOUBT = 0.75
@@ -184,7 +185,7 @@ def _scored(
         reasons.append("both spellings recur")
     if shared := context.shared_neighbours(one.key, centre.key):
         score += _A_NEIGHBOUR * min(shared, _MOST_NEIGHBOURS)
-        reasons.append(f"{shared} neighbour{'s' * (shared > 1)} in common")
+        reasons.append(f"{counted(shared, 'neighbour')} in common")
     cosine = context.cosine(one.key, centre.key)
     if cosine is not None and alike.score < 1 and not _FAR <= cosine < _CLOSE:
         score += _MEANING if cosine >= _CLOSE else -_MEANING

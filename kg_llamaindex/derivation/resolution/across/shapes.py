@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from anyascii import anyascii
 
+from kg_llamaindex.derivation.resolution.across.house_style import plain_name, plain_words
 from kg_llamaindex.derivation.resolution.short_forms import GENERATIONS
-from kg_llamaindex.grounding.definitions import abbreviates
 from kg_llamaindex.grounding.names import (
     LEGAL_SUFFIXES,
     TITLES,
@@ -21,14 +21,15 @@ from kg_llamaindex.grounding.names import (
     tones_in,
 )
 from kg_llamaindex.grounding.values import NUMBER_WORDS
-from kg_llamaindex.grounding.words import STOP_WORDS, is_unspaced
+from kg_llamaindex.grounding.words import STOP_WORDS, fold, is_unspaced
 from kg_llamaindex.providers.usage import count_tokens
 
 _LEGAL_PHRASES = re.compile(
     r"\b(?:(?:open |closed |public )?joint[ -]stock company|(?:public )?limited (?:liability )?"
     r"(?:company|partnership)|(?:naamloo?ze|besloten) vennootschap|soci[eé]t[eé] anonyme"
     r"|gesellschaft mit beschr\w+ haftung|kabushiki kaisha|sociedad an[oó]nima|sp\. z o\.o\.?"
-    r"|s\.?a\.?(?:b\.?)? de c\.?v\.?|a\.ş\.?|tbk\b|s\.r\.o\.?|d\.o\.o\.?|kft\b\.?|a/s\b|ehf\b)",
+    r"|s\.?a\.?(?:b\.?)? de c\.?v\.?|a\.ş\.?|tbk\b|s\.r\.o\.?|d\.o\.o\.?|kft\b\.?|a/s\b|ehf\b"
+    r"|s\.l\.(?:u\.)?$)",
     re.IGNORECASE,
 )
 _LEADING_FORMS = frozenset(
@@ -54,35 +55,20 @@ _CLOSING_FORMS = frozenset({"nv", "bv", "gmbh", "sarl", "srl"})
 """What follows these is an address, unless it has ordinary words as in "Acme NV Pension Fund"."""
 _SPLIT_FORM = re.compile(r"\b([NB])[ .,]+(V)\b", re.IGNORECASE)
 _ROMAN = re.compile(r"x{0,3}(?:ix|iv|v?i{0,3})")
-_VERSUS = ("v", "vs", "versus")
+_DOTTED = re.compile(r"([^\W\d_]+)\.(?!\w)")
+_QUALIFIER = re.compile(r" \(([a-z ]+)\)$")
+_NICKNAME = re.compile(r" [\"“'‘(]\w+[\"”'’)](?= )")
 _RANKS = TITLES - {"mrs"} | frozenset(
     """captain capt colonel col general gen major lieutenant lt sergeant sgt admiral rev reverend
     father fr rabbi imam hon lord sheikh shri smt herr frau mme ing eng dott detective governor
-    mayor ambassador dottssa mag dra sra""".split()  # noqa: SIM905
+    mayor ambassador dottssa dipl mag dra sra""".split()  # noqa: SIM905
 )
 _DEGREES = re.compile(
     r",? (?:Ph\.? ?D|M\.?D|Esq|MBA|CPA|[OMC]BE|[QK]C|MP)\.?$|(?:さん|様|氏|先生|씨)$"
 )
-_BESIDE_THE_NAME = re.compile(
-    r"['’]s$|, The$|^(?:株式会社|有限会社|\(주\)|주식회사 )"
-    r"|(?<= )v(?:ersion |\.? ?)(?=\d)|^(?:Die|Der|Das|Het) (?=\w+ \w)"
-)
-_ACRONYM_AFTER = re.compile(r"(.+) \(([A-Z.&]{2,10})\)")
 _GREEK_LETTER = re.compile("(?<![α-ωά-ώΑ-Ω])[α-λν-ω](?![α-ωά-ώ])")
 _SPELLED_OUT = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa", "ō": "ou"})
-_IN_FULL = dict(
-    pair.split(":")
-    for pair in """mt:mount ft:fort intl:international natl:national univ:university dept:department
-    assn:association inst:institute bros:brothers blvd:boulevard ave:avenue rd:road vol:volume
-    govt:government mfg:manufacturing centre:center theatre:theater et:and und:and y:and
-    sta:santa sto:santo str:strasse ул:улица gebr:gebruder 1st:first
-    2nd:second 3rd:third 4th:fourth 5th:fifth 6th:sixth 7th:seventh 8th:eighth 9th:ninth
-    10th:tenth""".split()  # noqa: SIM905
-)
-_CARDINALS = ("two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
-_NUMERALS = ("i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix", "x")
 _SURNAME_IN_CAPITALS = re.compile(r"([A-Z]{4,}) ([A-Z][a-z]+)")
-_BRITISH = re.compile(r"(?<=\w{3})our$|isation$")
 
 
 class Shape(NamedTuple):
@@ -93,6 +79,10 @@ class Shape(NamedTuple):
     marks: tuple[str, ...]
     letters: str
     """The words without spaces."""
+    cut: tuple[str, ...] = ()
+    """The words that were written with a full stop."""
+    qualifier: int = 0
+    """How many of the last words stood in brackets, as in "Emma (novel)"."""
     other_letters: str = ""
     """The same, with "ue" for "ü" or in Latin letters, if that differs."""
     tones: str = ""
@@ -106,9 +96,7 @@ class Shape(NamedTuple):
 
 def shape_of(name: str, kind: Kind) -> Shape:
     """Take away titles, legal forms and the address that follows a legal form."""
-    name = _BESIDE_THE_NAME.sub("", tidied(name)) or name
-    if (both := _ACRONYM_AFTER.fullmatch(name)) and abbreviates(both[2], both[1]):
-        name = both[1]
+    name = plain_name(tidied(name))
     if name.isascii():
         return _shape(name, kind)
     name = _GREEK_LETTER.sub(lambda one: unicodedata.name(one[0]).split()[-1].lower(), name)
@@ -121,28 +109,17 @@ def shape_of(name: str, kind: Kind) -> Shape:
 
 def _shape(name: str, kind: Kind) -> Shape:
     if kind is Kind.PERSON:
-        words = _of_person(_DEGREES.sub("", name))
+        words = _of_person(_NICKNAME.sub("", _DEGREES.sub("", name)))
     else:
         words = _of_organization(name) if kind is Kind.ORGANIZATION else name_words(name, kind)
-        words = tuple(_in_full(words, at) for at in range(len(words)))
-    if any(word in _VERSUS for word in words[1:-1]) and kind is not Kind.PERSON:
-        marks = tuple("v" if word in _VERSUS else word for word in words)
+        words = plain_words(words)
+    if "v" in words[1:-1] and kind is not Kind.PERSON:
+        marks = words
     else:
         marks = tuple(filter(None, (_mark(words, at, kind) for at in range(len(words)))))
-    return Shape(words, kind, (*marks, *signs_in(name, kind)), "".join(words))
-
-
-def _in_full(words: tuple[str, ...], at: int) -> str:
-    word = words[at]
-    if at and words[at - 1] in ("part", "volume", "vol", "book", "phase") and word in _NUMERALS:
-        return str(_NUMERALS.index(word) + 1)
-    if word in _CARDINALS and len(words) > 2:
-        return str(_CARDINALS.index(word) + 2)
-    if word == "st" and len(words) > 1:
-        return "street" if at == len(words) - 1 else "saint"
-    return _IN_FULL.get(word) or _BRITISH.sub(
-        lambda end: "or" if end[0] == "our" else "ization", word
-    )
+    cut = tuple(map(fold, _DOTTED.findall(name))) if "." in name else ()
+    qualifier = len(found[1].split()) if (found := _QUALIFIER.search(name)) else 0
+    return Shape(words, kind, (*marks, *signs_in(name, kind)), "".join(words), cut, qualifier)
 
 
 @lru_cache(maxsize=65536)
@@ -172,7 +149,7 @@ def _of_person(name: str) -> tuple[str, ...]:
     words = name_words(name, Kind.PERSON)
     while len(words) > 2 and words[0] in _RANKS:
         words = words[1:]
-    return words
+    return tuple({"junior": "jr", "senior": "sr"}.get(word, word) for word in words)
 
 
 def _of_organization(name: str) -> tuple[str, ...]:

@@ -10,10 +10,12 @@ from typing import NamedTuple
 from nicknames import NickNamer
 from rapidfuzz.distance import OSA, Levenshtein
 
+from kg_llamaindex.derivation.resolution.across.rewordings import rewording
 from kg_llamaindex.derivation.resolution.across.shapes import Shape, initials, is_common
 from kg_llamaindex.grounding.languages import is_english_word
 from kg_llamaindex.grounding.names import Kind
 from kg_llamaindex.grounding.words import stem
+from kg_llamaindex.plurals import counted
 
 WEAK = 0.8
 """A score that only two shared neighbours can lift to a merge."""
@@ -26,6 +28,7 @@ _SOUNDS = [
         ("ou|oo", "u"),
         ("[yj]", "i"),
         ("ie(?=.)", "i"),
+        ("^ie", "e"),
         ("tz", "z"),
         ("x", "ks"),
         ("w", "v"),
@@ -118,6 +121,8 @@ def _as_things(one: Shape, other: Shape) -> Likeness | None:
         and few.letters == initials(many)
     ):
         return Likeness(WEAK, "one is the other's initials", partial=True)
+    if reason := rewording(one, other):
+        return Likeness(0.92, reason, partial=True)
     if few.letters[0] != many.letters[0]:
         return None
     if len(few.words) > 1 and len(few.words) == len(many.words):
@@ -154,10 +159,8 @@ def _slip(one: Shape, other: Shape) -> Likeness | None:
             return None
         slips[word] += 1
         lengths[word] -= edit.tag == "delete"
-        is_another |= at >= ends[word] - 1 and "a" in (
-            other.letters[at : at + 1],
-            one.letters[edit.dest_pos : edit.dest_pos + 1],
-        )
+        changed = other.letters[at : at + 1], one.letters[edit.dest_pos : edit.dest_pos + 1]
+        is_another |= at >= ends[word] - 1 and not {"a", "s"}.isdisjoint(changed)
     swaps = len(edits) - distance
     if any(count - swaps > _allowed(lengths[word]) for word, count in slips.items()):
         return None
@@ -177,7 +180,7 @@ def _slip(one: Shape, other: Shape) -> Likeness | None:
     needs_judge = are_words or (is_person and is_another) or one.kind in (Kind.THING, Kind.OTHER)
     if needs_judge or len(other.words) == 1 or (is_person and min(lengths[w] for w in slips) < 7):
         score = min(score, WEAK)
-    reason = f"{distance} letter{'s' * (distance > 1)} apart"
+    reason = f"{counted(distance, 'letter')} apart"
     return Likeness(score, reason, is_slip=True, needs_judge=needs_judge)
 
 
@@ -193,7 +196,7 @@ def _is_misspelt(one: str, other: str) -> bool:
 def _are_two_words(one: str, other: str) -> bool:
     """Both are real words, and not variants such as Philips and Phillips, or a plural."""
     is_variant = sounds(one).removesuffix("s") == sounds(other).removesuffix("s")
-    return not is_variant and _is_known(one) and _is_known(other)
+    return not is_variant and all(_is_known(w) or is_english_word(w) for w in (one, other))
 
 
 def _is_known(word: str) -> bool:
