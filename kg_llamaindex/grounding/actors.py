@@ -41,8 +41,13 @@ def other_actor(
     if found := _associate(sentence, cues, source, target):
         return found
     pair = sentence.pair
-    if pair and source.type != target.type and _PREPOSITION.fullmatch(sentence.between(*pair)):
-        return None
+    if pair and source.type != target.type:
+        link = sentence.between(*pair)
+        # "Bo works for Orsk, Ada for Norvik" leaves out its second verb.
+        is_gapped = len(sentence.others) > 1 and link.strip() in STOP_WORDS
+        is_gapped = is_gapped and sentence.text.endswith((", ", " and "), 0, min(pair)[0])
+        if is_gapped or _PREPOSITION.fullmatch(link):
+            return None
     rivals = [_rival(sentence, cue, source, target) for cue in cues]
     return rivals[0] if all(rivals) else None
 

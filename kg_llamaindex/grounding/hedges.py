@@ -26,7 +26,7 @@ _REPORTED = re.compile(
 _POSSIBLE = re.compile(
     r"\b(?:may|might|could|should|would(?! (?:later|eventually|go on|soon|then))|whether|[Ii]f|^Had"
     r"|(?:plan|intend|hope|aim|want|seek|propose|expect|prepare|dream|tip|vow|pledge|threaten)s?"
-    r"|(?:plann|hop|aim|seek|weigh|consider|explor|mull|prepar|ey|negotiat|look)ing|talks|bid|offer"
+    r"|(?:plann|hop|aim|seek|weigh|consider|explor|mull|prepar|eye?|negotiat|look)ing|talks|bid|offer"
     r"|(?:planned|proposed|expected|tipped|considered|tried|sought|applied|poised|slated|scheduled)"
     r"|thinking (?:of|about)|(?:was|were|is|are) to(?= \w)|nominated|shortlisted"
     r"|(?:set|due|about|likely|agreed) to|candidate|favou?rite to|possible|potential)\b"

@@ -18,7 +18,7 @@ def loaded(text, tmp_path):
 def test_a_draft_from_sample_documents_builds_them_and_is_paid_once(kg, server, tmp_path):
     (tmp_path / "a.txt").write_text("Ada Lund tamed Smaug. Ada Lund founded Norvik.")
     text = kg("schema", "suggest", "a.txt").out
-    assert '# Relation TAMED: 1 claims, such as "Ada Lund" -> "Smaug"' in text
+    assert '# Relation TAMED: 1 claim, such as "Ada Lund" -> "Smaug"' in text
     draft = loaded(text, tmp_path)
     assert set(draft.entities) == {"PERSON", "DRAGON", "ORGANIZATION"}
     assert (draft.relations["TAMED"].source, draft.relations["TAMED"].target) == (

@@ -112,6 +112,7 @@ def test_a_quote_is_aligned_across_spacing_quote_marks_ligatures_and_hyphenation
         ("Norvik Marine denied that it bought Tessel.", "NEGATED"),
         ("Norvik Marine may acquire Tessel.", "HYPOTHETICAL"),
         ("Norvik Marine plans to buy Tessel.", "HYPOTHETICAL"),
+        ("Norvik Marine is thinking of buying Tessel.", "HYPOTHETICAL"),
         ("If Norvik Marine buys Tessel, prices will rise.", "HYPOTHETICAL"),
         ("Buying Tessel would ruin Norvik Marine.", "HYPOTHETICAL"),
         ("Norvik Marine did not buy or acquire Tessel.", "NEGATED"),

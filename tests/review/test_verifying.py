@@ -91,7 +91,7 @@ def test_the_commands_verify_in_a_build_and_afterwards(kg, server):
     result = kg("build", "a.txt", "--verify", "--json")
     assert "0 confirmed and 1 rejected" in result.err
     assert (json.loads(result.out)["edges"], result.status) == (1, 0)
-    assert "Would read 1 claims in 1 calls" in kg("verify", "--all", "--dry-run").err
+    assert "Would read 1 claim in 1 call" in kg("verify", "--all", "--dry-run").err
     assert json.loads(kg("verify", "--all", "--json").out)["confirmed"] == 1
     assert [edge["status"] for edge in rows(new_index("kg.db", embed_model=None), "edge")] == [
         "confirmed"

@@ -57,7 +57,7 @@ def test_a_true_legal_claim_is_kept_and_a_false_one_is_at_least_doubted(case):
         ("Norvik watched as Orsk bought Tessel.", BOUGHT, ["Orsk:ORGANIZATION"], ["WRONG_ACTOR"]),
         ("Norvik and Tessel both fell on Monday.", BOUGHT, [], ["NOT_STATED"]),
         ("The suit alleges that Norvik bought Tessel.", BOUGHT, [], ["ALLEGED"]),
-        ("Norvik is weighing a purchase of Tessel.", BOUGHT, [], ["HYPOTHETICAL"]),
+        ("Norvik is eyeing a purchase of Tessel.", BOUGHT, [], ["HYPOTHETICAL"]),
         ("Norvik hat Tessel nicht gekauft.", BOUGHT, [], ["NEGATED"]),
         ("Tessel gehört seit gestern zu Norvik.", BOUGHT, [], []),
         ("Norvik pretende comprar a Tessel.", BOUGHT, [], ["HYPOTHETICAL"]),

@@ -141,7 +141,8 @@ def test_other_data_is_neither_seen_nor_changed(open_neo4j, strangers):
 
 def test_a_small_namespace_beside_a_large_one_gets_its_own_neighbours(open_neo4j):
     large, small = open_neo4j("large"), open_neo4j("small")
-    near = np.random.default_rng(0).normal([1, 0], 0.05, (20_000, 2)).tolist()
+    # Ten times as many as one search asks the index for.
+    near = np.random.default_rng(0).normal([1, 0], 0.05, (2_000, 2)).tolist()
     large.upsert_nodes([EntityNode(name=f"L{i}", embedding=v) for i, v in enumerate(near)])
     small.upsert_nodes([EntityNode(name=f"S{i}", embedding=[-i, 1]) for i in range(10)])
     found, _ = small.vector_query(VectorStoreQuery([1, 0], similarity_top_k=10))
