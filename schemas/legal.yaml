@@ -144,6 +144,7 @@ relations:
     target: [STATUTE]
     template: "{source} invalidates {target}"
     cues: [invalidate, invalid, unconstitutional, strike down, void, preempt]
+    not_cues: [uphold, upheld]
     examples: ["We hold the Act unconstitutional."]
     displaces: [CITES_STATUTE]
   PARTY_VS_PARTY:
@@ -204,7 +205,8 @@ relations:
     source: [COURT, CASE_CITATION, JUDICIAL_OPINION, PANEL]
     target: [CASE_CITATION, JUDICIAL_OPINION, COURT]
     template: "{source} affirms {target}"
-    cues: [affirm, uphold, upheld]
+    cues: [affirm, uphold, upheld, reinstate]
+    not_cues: [vacate, reverse]
     examples: ["The judgment of the Court of Appeals is affirmed."]
   VACATES:
     description: Vacates or reverses the judgment of the lower court or case, on appeal
@@ -212,7 +214,8 @@ relations:
     source: [COURT, CASE_CITATION, JUDICIAL_OPINION, PANEL]
     target: [CASE_CITATION, JUDICIAL_OPINION, COURT]
     template: "{source} vacates {target}"
-    cues: [vacate, reverse, set aside, quash]
+    cues: [vacate, reverse, set aside, quash, overturn]
+    not_cues: [affirm]
     examples: ["12 F.3d 34, vacated and remanded."]
   CONSOLIDATES_WITH:
     description: The cases are heard as one
@@ -296,7 +299,7 @@ relations:
     distinct_by: duty
     cues: [shall, must, will, agree to, owe, obligate, obligation, require, undertake, liable,
            covenant]
-    hints: [pay, indemnify, reimburse, commit, responsible, promise, duty, grant]
+    hints: [pay, indemnify, reimburse, commit, responsible, promise, duty, grant, agree]
     examples: ["Buyer shall pay Seller."]
   BENEFITS:
     description: The party gains from the provision
@@ -359,6 +362,7 @@ relations:
     target: [JUDGE]
     template: "{target} dissented in {source}"
     cues: [dissent]
+    not_cues: [concur, deliver the opinion]
     examples: ["Vance, J., filed a dissenting opinion."]
   CONCURRED_BY:
     description: A judge who wrote or joined a concurrence
@@ -367,6 +371,7 @@ relations:
     target: [JUDGE]
     template: "{target} concurred in {source}"
     cues: [concur, concurrence]
+    not_cues: [dissent]
     examples: ["Vance, J., concurring."]
   RECUSED_FROM:
     description: The judge stood aside from the case

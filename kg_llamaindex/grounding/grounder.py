@@ -16,6 +16,7 @@ from kg_llamaindex.grounding.references import (
     is_caption,
     is_description,
     is_phrase,
+    is_ruling,
     is_self_reference,
     references,
     short_forms,
@@ -123,6 +124,8 @@ class Grounder:
         """
         if is_self_reference(mention.name) or is_caption(mention.name, self._caption):
             return True
+        if is_ruling(mention.name) and " v. " in self._opening:
+            return True
         return any(
             names(heading, form) and names(form, heading)
             for heading in self._headings
@@ -190,12 +193,15 @@ class Grounder:
     def _headings(self) -> list[str]:
         """The title, the first two lines in capitals, and a first line that is no sentence."""
         first, newline, _ = self.text[:_OPENING].lstrip().partition("\n")
-        is_heading = newline and len(first) < 120 and not first.rstrip().endswith(".")
+        is_sentence = first.rstrip().endswith(".") and not first.startswith("#")
+        is_heading = newline and len(first) < 120 and not is_sentence
         lines = [*self._caption.split("\n")[:3], first if is_heading else ""]
         return [heading for line in lines if (heading := line.strip("# \r"))]
 
     def _is_subject(self, mention: Mention) -> bool:
-        return any(names(self._opening, form) for form in self._forms(mention))
+        """A name in capitals at the head is that of the court or the office that is speaking."""
+        is_issuer = " " in mention.name and mention.name.upper() in self.text[:_OPENING]
+        return is_issuer or any(names(self._opening, form) for form in self._forms(mention))
 
     def _sentence(self, number: int) -> str:
         return self.text[slice(*self._index.spans[number])]

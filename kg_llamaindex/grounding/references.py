@@ -60,6 +60,10 @@ _LOCAL_NAME = re.compile(
     r"|(?:the )?(?:court of appeals?|(?:district|trial) court)"
 )
 _OWN_NAMES = ("the court", "court", "the agreement", "agreement", "the present case")
+_RULING = re.compile(
+    r"(?:the )?(?:opinion of the court|(?:majority|per curiam|court['’]s) opinion|per curiam)",
+    re.IGNORECASE,
+)
 _OFFICE = re.compile(r"^(?:(?:Chief|Associate|Circuit|District) )?(?:Justice|Judge) (?=[A-Z])")
 _CITED_AS = re.compile(r"(?<=[a-z.]), (?:\d+|_+) [A-Z]\w*\..*")
 _LINKED = re.compile(r"['’]s [a-z]| (?:of|in|for|against|between|with|to|by) ")
@@ -87,6 +91,11 @@ def is_self_reference(name: str) -> bool:
     first, _, rest = " ".join(words(name)).partition(" ")
     own = first in ("we", "i", "this", "our") or f"{first} {rest}".strip() in _OWN_NAMES
     return own and is_description(name)
+
+
+def is_ruling(name: str) -> bool:
+    """Tell whether a name is one by which a court's opinion calls itself."""
+    return bool(_RULING.fullmatch(name))
 
 
 def is_caption(name: str, caption: str) -> bool:

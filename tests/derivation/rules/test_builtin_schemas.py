@@ -130,6 +130,26 @@ def test_an_opinion_speaks_for_its_own_case(sentence, expected):
     )
 
 
+@pytest.mark.parametrize(
+    ("source", "kind", "sentence", "rejected", "doubted"),
+    [
+        ("High Court of Tarn:COURT", "AFFIRMS", "We affirm Orr.", [], []),
+        ("Low Court:COURT", "AFFIRMS", "We affirm Orr.", [], ["MISSING_EVIDENCE"]),
+        ("High Court of Tarn:COURT", "AFFIRMS", "We vacate Orr.", ["MISSING_EVIDENCE"], []),
+        ("High Court of Tarn:COURT", "VACATES", "We affirm in part and reverse Orr.", [], []),
+        ("Opinion of the Court:JUDICIAL_OPINION", "CITES_CASE", "See Orr.", [], []),
+        ("Pell v. Marsh Co.:CASE_CITATION", "CITES_CASE", "See Orr.", [], []),
+    ],
+)
+def test_an_opinion_speaks_for_its_court_and_not_for_the_opposite_outcome(
+    source, kind, sentence, rejected, doubted
+):
+    head = "# Pell v. Marsh Co.\n\nHIGH COURT OF TARN Syllabus. The Low Court decided Orr v. Tate. "
+    text = f"{head}{'Snow fell. ' * 70}{sentence}"
+    index = legal(text, (source, kind, ORR, {"evidence": sentence}))
+    assert (codes(index), doubts(index)) == (rejected, doubted)
+
+
 def test_we_resolves_to_the_case_in_the_caption_and_a_defined_term_to_its_party():
     opinion = record(
         "d", CAPTION + "We adhere to Orr v. Tate.", ("we:CASE_CITATION", "FOLLOWS_CASE", ORR)
