@@ -9,6 +9,7 @@ from kg_llamaindex.embedders import Embedders
 from kg_llamaindex.errors import KgError, ModelError, ReplyError, StoreError
 from kg_llamaindex.extraction.json_reply import read_listing
 from kg_llamaindex.graph import StoredGraph
+from kg_llamaindex.plurals import counted
 from kg_llamaindex.providers.families import family_of
 from kg_llamaindex.providers.models import Models
 from kg_llamaindex.providers.requests import Request
@@ -80,7 +81,9 @@ class _Patient:
                 backend.read(records.settings_of),
                 backend.read(records.totals_of),
             )
-        counts = ", ".join(f"{totals.get(name, 0):,} {name}" for name in ("documents", "edges"))
+        counts = ", ".join(
+            counted(totals.get(f"{noun}s", 0), noun) for noun in ("document", "edge")
+        )
         failed = totals.get("failed_chunks")
         more = f" Run 'kg build' again to retry {failed:,} failed chunks." if failed else ""
         return f"{backend.location}, namespace {backend.namespace!r}: {counts}.{findings}{more}"

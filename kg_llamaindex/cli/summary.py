@@ -129,7 +129,7 @@ def show_usage(usage: Usage) -> None:
     if usage.calls or usage.cached:
         terminal.note(
             f"Model:     {counted(usage.calls, 'call')}, {usage.input_tokens:,} tokens in, "
-            f"{usage.output_tokens:,} out; {usage.cached:,} replies from the cache"
+            f"{usage.output_tokens:,} out; {counted(usage.cached, 'reply')} from the cache"
         )
     if usage.embedding_tokens:
         terminal.note(f"Embedded:  {usage.embedding_tokens:,} tokens")

@@ -5,8 +5,6 @@ from collections.abc import Mapping, Sequence
 from itertools import zip_longest
 from typing import Any
 
-import networkx
-
 from kg_llamaindex.claims import Code
 from kg_llamaindex.derivation.rules.candidate import Candidate
 from kg_llamaindex.evaluation.stock import stock_spelling
@@ -23,6 +21,8 @@ _ABOUT_TYPES = (Code.PATTERN_NOT_ALLOWED, Code.INVALID_TYPE, Code.ENDPOINT_TYPE)
 
 def describe(verdicts: Sequence[Verdict], schema: GraphSchema) -> dict[str, Any]:
     """Return counts, and shares of the edges. Only entities that have an edge are counted."""
+    import networkx
+
     edges: dict[EdgeId, list[Verdict]] = defaultdict(list)
     for verdict in verdicts:
         if verdict.edge:

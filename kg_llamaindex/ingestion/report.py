@@ -140,7 +140,7 @@ def log_trouble(report: Report) -> None:
         logger.warning("%s", away_note(folder, count))
     if failures := report.failures:
         first = f"{failures[0].document}: {failures[0].reason}"
-        logger.warning("%d documents or chunks failed. The first: %r", len(failures), first)
+        logger.warning("Documents or chunks that failed: %d. The first: %r", len(failures), first)
     if report.why_empty:
         logger.warning("The graph has no edges. %s", report.why_empty)
 

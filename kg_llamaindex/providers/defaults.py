@@ -4,8 +4,6 @@ import logging
 from functools import cache
 from importlib.util import find_spec
 
-from llama_index.llms.openai.utils import resolve_openai_credentials
-
 from kg_llamaindex.providers import specs
 from kg_llamaindex.providers.specs import Model, Spec
 from kg_llamaindex.providers.vendors.known import vendor_of
@@ -16,7 +14,7 @@ logger = logging.getLogger(__name__)
 
 def default_llm() -> Spec:
     """Return OpenAI's if LlamaIndex finds a key for it, and otherwise the local model."""
-    return specs.OPENAI_LLM if resolve_openai_credentials()[0] else specs.llm_spec("local")
+    return specs.OPENAI_LLM if _has_openai_key() else specs.llm_spec("local")
 
 
 def default_embedder(llm: "Model | None") -> Spec:
@@ -25,11 +23,17 @@ def default_embedder(llm: "Model | None") -> Spec:
     if isinstance(model, Spec):
         is_beside = model.provider == "openai"
     else:
-        is_openai = type(vendor_of(model)) is OpenAI and resolve_openai_credentials()[0]
-        is_beside = bool(is_openai) and openai.address_of(model) == openai.usual_address()
+        is_openai = type(vendor_of(model)) is OpenAI and _has_openai_key()
+        is_beside = is_openai and openai.address_of(model) == openai.usual_address()
     if is_beside and not _is_lacking(openai.usual_address()):
         return specs.OPENAI_EMBEDDER
     return specs.embedder_spec("local" if _has_local_extra() else specs.NO_EMBEDDER)
+
+
+def _has_openai_key() -> bool:
+    from llama_index.llms.openai.utils import resolve_openai_credentials
+
+    return bool(resolve_openai_credentials()[0])
 
 
 @cache

@@ -174,6 +174,19 @@ def test_results_have_the_shapes_that_their_types_declare():
     assert all(getattr(kg_llamaindex, name).__name__ == name for name in dir(kg_llamaindex))
 
 
+def test_an_index_with_a_model_of_its_own_loads_no_library_that_it_does_not_use():
+    program = """
+import sys
+from llama_index.core import MockEmbedding
+from kg_llamaindex import EvidenceGraphIndex
+index = EvidenceGraphIndex(embed_model=MockEmbedding(4))
+index.import_records([{"id": "d", "text": "Norvik sails.", "relations": []}])
+assert index.as_retriever().retrieve("Norvik")
+sys.exit(" ".join({"openai", "networkx", "neo4j", "ray"} & sys.modules.keys()) or 0)
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
 def test_reading_a_graph_loads_no_heavy_library():
     built("kg.db", d=TEXT).close()
     program = """

@@ -1,11 +1,13 @@
-"""OpenAI, and the providers that speak its protocol."""
+"""OpenAI, and the providers that speak its protocol.
+
+Its SDK takes half a second to load, so it is imported where it is used.
+"""
 
 import os
 import threading
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
-import openai
 from llama_index.core.base.embeddings.base import BaseEmbedding
 from llama_index.core.llms import LLM, ChatResponse
 
@@ -22,6 +24,9 @@ from kg_llamaindex.providers.vendors.vendor import (
     field,
     required,
 )
+
+if TYPE_CHECKING:
+    import openai
 
 OPENAI_URL = "https://api.openai.com/v1"
 OPENROUTER_URL = "https://openrouter.ai/api/v1"
@@ -81,12 +86,14 @@ class OpenAI(Vendor):
         return llm
 
     def open_embedder(self, spec: Spec, dimensions: int | None, timeout: float) -> BaseEmbedding:
+        import openai
+
         address, key = self.login(spec, "EMBED")
         client = openai.OpenAI(base_url=address, api_key=key, max_retries=0, timeout=timeout)
         return self.embedder_on(client, spec, dimensions)
 
     def embedder_on(
-        self, client: openai.OpenAI, spec: Spec, dimensions: int | None
+        self, client: "openai.OpenAI", spec: Spec, dimensions: int | None
     ) -> BaseEmbedding:
         """Return an embedding model that asks through this client."""
         kind = self.load(OUR_INTEGRATION).CompatibleEmbedding
@@ -99,6 +106,8 @@ class OpenAI(Vendor):
 
     def lacks(self, embedder: Spec) -> bool:
         """Tell whether the server lists its models, and this is not among them."""
+        import openai
+
         address, key = self.login(embedder, "EMBED")
         if _is_openai(address):
             return False
@@ -182,6 +191,8 @@ class Azure(OpenAI):
         return llm
 
     def open_embedder(self, spec: Spec, dimensions: int | None, timeout: float) -> BaseEmbedding:
+        import openai
+
         client = openai.AzureOpenAI(max_retries=0, timeout=timeout, **self._login())
         return self.embedder_on(client, spec, dimensions)
 
@@ -269,6 +280,8 @@ class Ollama(Compatible):
 
     def _loaded(self, llm: Any) -> dict[str, int]:
         """Return the context length of each model that is in memory."""
+        import openai
+
         try:
             client = internals.openai_client(llm).with_options(timeout=5)
             loaded = client.get(f"{llm.api_base.removesuffix('/v1')}/api/ps", cast_to=object)
