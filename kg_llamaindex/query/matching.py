@@ -26,6 +26,8 @@ SOURCES_AN_EDGE = 20
 
 Partial = tuple[tuple[str, ...], tuple[EdgeId, ...]]
 """The source's key, the relation and the target's key of each triple so far, and the edges."""
+Step = tuple[tuple[str, str, str], EdgeId]
+"""The same for one triple."""
 
 
 class Joined(NamedTuple):
@@ -39,7 +41,7 @@ class Joined(NamedTuple):
         return tuple([row[0][self.places[name]] for name in variables])
 
 
-@seldom_collecting()
+@seldom_collecting(10 * MAX_ROWS)  # A row is several tuples, and none is part of a cycle.
 def match(
     reader: Reader,
     pattern: Sequence[Sequence[Any]] | str,
@@ -58,19 +60,11 @@ def match(
             f"Select among {', '.join(variables) or 'no variable'}, with a limit of 0 or more."
         )
     found = _joined(reader, triples, kinds)
-    groups: dict[Any, list[Partial]] = defaultdict(list)
-    for row in found.rows:
-        # Without a selection, each set of edges is one row, so that three payments are three.
-        groups[found.values(row, chosen) if chosen else tuple(sorted(row[1]))].append(row)
-    if chosen:
-        best = heapq.nsmallest(limit, groups, key=lambda key: (-len(groups[key]), key))
-    else:
-        best = heapq.nsmallest(limit, groups)
-    shown = [groups[key] if chosen else [min(groups[key])] for key in best]
+    shown, count = _grouped(found, chosen, limit) if chosen else _distinct(found.rows, limit)
     summed = reader.edges({edge for _, edges in found.rows for edge in edges}) if sum_of else {}
     rows = _rows(reader, found, shown, chosen or variables, summed, sum_of)
     cited = {edge["id"]: edge for row in rows for edge in row["edges"]}.values()
-    result: dict[str, Any] = {"rows": rows, "count": len(groups), "truncated": len(groups) > limit}
+    result: dict[str, Any] = {"rows": rows, "count": count, "truncated": count > limit}
     result["doubted"] = sum(edge["status"] == "doubted" for edge in cited)
     result["disputed"] = sum(edge["disputed"] for edge in cited)
     if sum_of:
@@ -78,6 +72,25 @@ def match(
         result["sums"] = _sums(summed.values(), sum_of)
         result["without_value"] = sum(valued.isdisjoint(edges) for _, edges in found.rows)
     return result
+
+
+def _grouped(found: Joined, chosen: Sequence[str], limit: int) -> tuple[list[list[Partial]], int]:
+    """Return the largest groups of rows that agree on some variables, and the number of groups."""
+    groups = defaultdict(list)
+    for row in found.rows:
+        groups[found.values(row, chosen)].append(row)
+    best = heapq.nsmallest(limit, groups, key=lambda key: (-len(groups[key]), key))
+    return [groups[key] for key in best], len(groups)
+
+
+def _distinct(rows: Iterable[Partial], limit: int) -> tuple[list[list[Partial]], int]:
+    """Each set of edges is one row, so that three payments are three."""
+    least: dict[tuple[EdgeId, ...], Partial] = {}
+    for row in rows:
+        first = least.setdefault(key := tuple(sorted(row[1])), row)
+        if first is not row:
+            least[key] = min(first, row)
+    return [[least[key]] for key in heapq.nsmallest(limit, least)], len(least)
 
 
 def _joined(reader: Reader, triples: list[Triple], kinds: dict[str, frozenset[str]]) -> Joined:
@@ -100,10 +113,8 @@ def _joined(reader: Reader, triples: list[Triple], kinds: dict[str, frozenset[st
         shared = [at for at, part in enumerate(triple[:3]) if part in places]
         ours, theirs = _picker(shared), _picker([places[str(triple[at])] for at in shared])
         by_shared = defaultdict(list)
-        for edge, source, target in steps:
-            if triple.source != triple.target or source == target:
-                more = source, edge.type, target
-                by_shared[ours(more)].append((more, edge))
+        for step in steps:
+            by_shared[ours(step[0])].append(step)
         if sum(len(by_shared.get(theirs(values), ())) for values, _ in found) > MAX_ROWS:
             raise InputError(f"That has over {MAX_ROWS:,} rows. Name an entity, or add a type.")
         width = len(found[0][0])
@@ -123,7 +134,7 @@ def _picker(places: Sequence[int]) -> Callable[[tuple[str, ...]], object]:
 
 def _steps(
     reader: Reader, triple: Triple, sources: set[str] | None, targets: set[str] | None
-) -> Iterator[tuple[EdgeId, str, str]]:
+) -> Iterator[Step]:
     """Yield each edge of the triple's types, with its ends in the triple's order."""
     start = min(filter(None, (sources, targets)), key=len, default=None)
     edges: Iterable[EdgeId] = (edge.id for edge in reader.all_edges())
@@ -135,6 +146,8 @@ def _steps(
         stored = {type_key(name): name for name in declared}
         kinds = {stored.get(key) for key, _ in triple.types}
         edges = reader.edges_at(start, side, kinds.pop() if len(kinds) == 1 else None)
+    if triple.source == triple.target:
+        edges = (edge for edge in edges if edge.source == edge.target)
     ways: dict[str, list[bool]] = {}
     for edge in edges:
         if edge.type not in ways:
@@ -143,38 +156,38 @@ def _steps(
         for is_turned in ways[edge.type]:
             source, target = (edge.target, edge.source) if is_turned else (edge.source, edge.target)
             if (sources is None or source in sources) and (targets is None or target in targets):
-                yield edge, source, target
+                yield (source, edge.type, target), edge
 
 
 def _fitting(
     reader: Reader,
-    steps: list[tuple[EdgeId, str, str]],
+    steps: list[Step],
     triple: Triple,
     triples: Sequence[Triple],
     kinds: dict[str, frozenset[str]],
-) -> list[tuple[EdgeId, str, str]]:
+) -> list[Step]:
     """Keep the steps whose edge and ends meet their conditions and types."""
     if tests := [test[1:] for test in triple.conditions if not test[0]]:
-        edges = reader.edges({edge for edge, _, _ in steps})
+        edges = reader.edges({edge for _, edge in steps})
         facts = {
             id_: {"status": e.status, "confidence": e.lead.confidence} | e.properties
             for id_, e in edges.items()
         }
         steps = [
-            s for s in steps if all(holds(facts[s[0]].get(key), *test) for key, *test in tests)
+            s for s in steps if all(holds(facts[s[1]].get(key), *test) for key, *test in tests)
         ]
-    for at, end in ((1, triple.source), (2, triple.target)):
+    for at, end in ((0, triple.source), (2, triple.target)):
         tests = [test[1:] for other in triples for test in other.conditions if test[0] == end]
         if tests or end in kinds:
             fit = {
                 key
-                for key, entity in reader.entities({str(step[at]) for step in steps}).items()
+                for key, entity in reader.entities({values[at] for values, _ in steps}).items()
                 if (end not in kinds or type_key(entity.type or "") in kinds[end])
                 and all(
                     holds(({"name": entity.name} | entity.properties).get(k), *t) for k, *t in tests
                 )
             }
-            steps = [step for step in steps if step[at] in fit]
+            steps = [step for step in steps if step[0][at] in fit]
     return steps
 
 
