@@ -333,7 +333,7 @@ relations:
     template: "{source} is a kind of {target}"
     cues: [is a, is an, was a, was an, kind of, type of]
     hints: [a, an, as, is, was, are, such as, one of, like, including, example, form of, other, the,
-            become, became]
+            become, became, is the, was the]
 
 rules:
   - no_self_loops

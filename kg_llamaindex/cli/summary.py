@@ -153,15 +153,16 @@ def _show_review(review: Mapping[str, Any]) -> None:
         return ", ".join(f"{key}: {count:,}" for key, count in review[name].items()) or "none"
 
     terminal.note(
-        f"These documents give {review['relationships']:,} relationships among "
+        f"These documents give {counted(review['relationships'], 'relationship')} among "
         f"{counted(review['entities_referenced'], 'entity')}."
     )
     terminal.note(f"Types:      {listed('types_found')}")
     terminal.note(f"Categories: {listed('categories')}")
     if review["mean_confidence"] is not None:
         terminal.note(f"Confidence: mean {review['mean_confidence']}; {listed('confidence_bands')}")
-    lines = (f"{e['code']}: {terminal.claim(e)}. {e['reason']}" for e in review["errors_detected"])
-    show_list("Error", list(lines), "yellow")
+    rejected = (e for e in review["errors_detected"] if e["code"] != "DUPLICATE_RELATIONSHIP")
+    lines = [f"{e['code']}: {terminal.claim(e)}. {e['reason']}" for e in rejected]
+    show_list("Rejected", lines, "yellow")
 
 
 def show_list(heading: str, lines: Sequence[str], style: str) -> None:

@@ -32,8 +32,8 @@ _POSSIBLE = re.compile(
     r"|(?:set|due|about|likely|agreed) to|candidate|favou?rite to|possible|potential)\b"
 )
 _NEGATIVE = re.compile(
-    r"\b(?:not(?! only| just| until)|cannot|never|no(?! (?:less|fewer|more|secret|doubt|later))"
-    r"|[Nn]either|nor|without|rather than"
+    r"\b(?:not(?! only| just| until| inconsistent| unlike)|cannot|never"
+    r"|no(?! (?:less|fewer|more|secret|doubt|later))|[Nn]either|nor|without|rather than"
     r"|den(?:y|ies|ied)|(?:declin|refus|reject|abandon|cancell?|scrapp|boycott)(?:e|es|s|ed|ing)?"
     r"|fail(?:s|ed)? to|turned down|pass(?:ed|es) on|pulled out|withdrew|called off)\b|n['’]t\b"
 )

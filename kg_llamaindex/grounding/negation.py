@@ -12,8 +12,8 @@ from kg_llamaindex.grounding.words import STOP_WORDS, is_unspaced
 
 # Lower case only, or the start of a sentence: "May", "No. 5" and "Never Let Me Go" are names.
 _NEGATION = re.compile(
-    r"\b(?:(?<!whether or )not(?!-| (?:only|just|merely|least|until|long)\b)|cannot|never"
-    r"|at no (?:time|point)"
+    r"\b(?:(?<!whether or )not(?!-| (?:only|just|merely|least|until|long|inconsistent|unlike)\b)"
+    r"|cannot|never|at no (?:time|point)"
     r"|[Nn]either|nor|(?<![\w-])no(?! (?:fewer|less|more|later|doubt)\b|[.-])"
     r"|No(?= [a-z])|None|Nothing|without|rather than|instead of"
     r"|(?:declin|refus|fail)(?:e|es|s|ed|ing|ure|al)? (?:[\w'’]+ ){0,3}?to"

@@ -134,6 +134,7 @@ def test_an_opinion_speaks_for_its_own_case(sentence, expected):
     ("source", "kind", "sentence", "rejected", "doubted"),
     [
         ("High Court of Tarn:COURT", "AFFIRMS", "We affirm Orr.", [], []),
+        (PELL, "VACATES", "We vacate Orr, on terms not inconsistent with Pell.", [], []),
         ("Low Court:COURT", "AFFIRMS", "We affirm Orr.", [], ["MISSING_EVIDENCE"]),
         ("High Court of Tarn:COURT", "AFFIRMS", "We vacate Orr.", ["MISSING_EVIDENCE"], []),
         ("High Court of Tarn:COURT", "VACATES", "We affirm in part and reverse Orr.", [], []),
