@@ -11,6 +11,7 @@ _SHAPE = re.compile(
     r"\b(\d{1,4}) ((?:(?:[A-Z][A-Za-z'’]*\.?|&|\d(?:d|th|st|nd|rd)) ?){1,6}?),? (?:at )?(\d+\b|_+)"
     r"(?:, \d+(?:[-–]\d+)?\b(?! [A-Z]))*(?: \([^()]{0,40}\d{4}\))?"
 )
+_SHORT = re.compile(r"([^\d,]+), (\d{1,4} (?:\D|\d[a-z])+?)(?:,? at [\d_].*)?")
 
 
 class Citation(NamedTuple):
@@ -18,6 +19,7 @@ class Citation(NamedTuple):
 
     span: Span
     key: str | None
+    volume: str
 
 
 def citations_in(text: str) -> Iterator[Citation]:
@@ -27,9 +29,16 @@ def citations_in(text: str) -> Iterator[Citation]:
             is_first_page = (
                 found[3].isdigit() and " at " not in found[0][: found.start(3) - found.start()]
             )
-            yield Citation(
-                found.span(), f"{found[1]} {reporter} {found[3]}" if is_first_page else None
-            )
+            volume = f"{found[1]} {reporter}"
+            yield Citation(found.span(), f"{volume} {found[3]}" if is_first_page else None, volume)
+
+
+def short_citation(name: str) -> tuple[str, str] | None:
+    """Return the party and the volume of a name like "Pell, 12 F.3d, at 36" or "Pell, 12 F.3d"."""
+    if found := _SHORT.fullmatch(name):
+        volumes = (citation.volume for citation in citations_in(f"{found[2]}, at 1"))
+        return next(((found[1], volume) for volume in volumes), None)
+    return None
 
 
 def _plain(reporter: str) -> str:

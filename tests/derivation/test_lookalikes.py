@@ -115,6 +115,17 @@ def test_a_case_is_one_node_by_its_caption_short_name_and_citation(order):
     assert entity["documents"] == ["bare", "citing", "own"]
 
 
+def test_a_short_citation_joins_the_case_of_its_party_and_volume():
+    names = "Tarn v. Orr", "State v. Orr", "Orr, 565 U. S.", "Orr, 750 S. E. 2d, at 886"
+    text = (
+        "See Tarn v. Orr, 565 U. S. ___ (2012), and State v. Orr, 750 S. E. 2d 883. Compare "
+        "Orr, 565 U. S., at ___, with Orr, 750 S. E. 2d, at 886, and Orr, 12 F.3d, at 36."
+    )
+    given = naming("d", text, "CASE_CITATION", *names, "Orr, 12 F.3d, at 36")
+    found = {e["name"]: e["aliases"] for e in rows(imported(given, schema="legal"), "entity")}
+    assert found == {names[0]: [names[2]], names[1]: [names[3]], "Orr, 12 F.3d, at 36": []}
+
+
 def test_a_property_identifies_an_entity_whatever_it_is_called():
     person = {"properties": ["email"], "identified_by": "email"}
     people = [("Jo Berg", "jo@a.no"), ("Jo Berg", "jb@b.se"), ("Joanna Lie", "JO@A.no")]

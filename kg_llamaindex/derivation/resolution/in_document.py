@@ -6,9 +6,9 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from kg_llamaindex.claims import Extraction, Mention
-from kg_llamaindex.derivation.resolution.identifiers import identifiers
+from kg_llamaindex.derivation.resolution.identifiers import identifiers, volumes
 from kg_llamaindex.derivation.resolution.short_forms import shortens
-from kg_llamaindex.documents.citations import is_unpaged
+from kg_llamaindex.documents.citations import is_unpaged, short_citation
 from kg_llamaindex.grounding.definitions import abbreviates
 from kg_llamaindex.grounding.grounder import Grounder
 from kg_llamaindex.grounding.names import (
@@ -116,6 +116,7 @@ class _Resolver:
         self._join_aliases()
         if self._document.text:
             self._join_short_forms()
+            self._join_short_citations()
             self._join_descriptions()
         named = {}
         for mention, ref in self._own.items():
@@ -222,6 +223,22 @@ class _Resolver:
             )
             if is_clear and not any(self._are_two(ref, other) for other in longer):
                 self._join(ref, longer[0])
+
+    def _join_short_citations(self) -> None:
+        """Point "Pell, 12 F.3d, at 36" at the one case with that party in that volume."""
+        for ref in self._identifiers.copy():
+            if short := short_citation(self._names[ref]):
+                party, volume = short
+                cases = {
+                    self._head(other)
+                    for other, name in self._names.items()
+                    if split(other)[1] == split(ref)[1]
+                    and " v. " in name
+                    and find_name(name, party)
+                    and volume in volumes(name, self._aliases.get(other, ()), self._document.text)
+                }
+                if len(cases) == 1:
+                    self._join(ref, cases.pop())
 
     def _are_two(self, short: Ref, long: Ref) -> bool:
         """A claim between two names, or a sentence with both, shows that they are two things.
