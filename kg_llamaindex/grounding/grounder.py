@@ -1,9 +1,11 @@
 """Decides whether a stretch of a document speaks of the two ends of a claim, and finds one."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import chain, islice
+from operator import itemgetter
 
 from kg_llamaindex.claims import Mention, Span
 from kg_llamaindex.documents.sentences import sentence_spans
@@ -168,10 +170,10 @@ class Grounder:
         is_begun = not start or _ENDS.search(self.text, max(0, start - 4), start)
         if is_begun and (end == len(self.text) or _ENDS.match(self.text, end - 1, end + 1)):
             return start, end
-        low = max(0, start - REACH)
-        around = ((low + a, low + b) for a, b in sentence_spans(self.text[low : end + REACH]))
-        cut = [(start, end), *((a, b) for a, b in around if a < end and start < b)]
-        return min(a for a, _ in cut), max(b for _, b in cut)
+        spans = self._index.spans
+        first = bisect_right(spans, start, key=itemgetter(1))
+        cut = spans[first : bisect_left(spans, end, key=itemgetter(0))]
+        return (min(start, cut[0][0]), max(end, cut[-1][1])) if cut else (start, end)
 
     @cached_property
     def _may_define(self) -> bool:

@@ -12,12 +12,12 @@ from kg_llamaindex.storage.contract import FORMAT_VERSION
 from kg_llamaindex.storage.neo4j.layout import Space
 from kg_llamaindex.storage.neo4j.reads import IN_STATE, Run, State
 
-_FIND = "MATCH (n:KgNamespace {kg_uid: $home}) USING INDEX n:KgNamespace(kg_uid) "
+_FIND = "MATCH (n:KgNamespace {kg_uid: $home}) USING INDEX SEEK n:KgNamespace(kg_uid) "
 _STATE = (
     "".join(
         f"WITH * OPTIONAL MATCH ({name}:KgRecord "
         f"{{kg_uid: coalesce(n.space + '/', $home) + '{key}'}}) "
-        f"USING INDEX {name}:KgRecord(kg_uid) "
+        f"USING INDEX SEEK {name}:KgRecord(kg_uid) "
         for key, name in IN_STATE.items()
     )
     + "RETURN n {.*, settings: settings.data, totals: totals.data}"

@@ -35,10 +35,11 @@ def seek(name: str, label: str, key: str, onwards: str = "") -> str:
     """Return a clause that finds one node, and the rest of a pattern from there.
 
     While a database is nearly empty, the planner prefers scans and keeps those plans as it grows.
-    Only a hint in the same clause as a relationship stops it from scanning for that too.
+    Only a hint in the same clause as a relationship stops it from scanning for that too, and
+    only SEEK from scanning the whole index for each row.
     """
     node = f"({name}:{label} {{kg_uid: $prefix + {key}}})"
-    return f"MATCH {node}{onwards} USING INDEX {name}:{label}(kg_uid) "
+    return f"MATCH {node}{onwards} USING INDEX SEEK {name}:{label}(kg_uid) "
 
 
 def under(label: str, start: str = "$prefix") -> str:

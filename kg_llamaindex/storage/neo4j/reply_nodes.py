@@ -9,7 +9,7 @@ from kg_llamaindex.storage.neo4j.layout import Space
 from kg_llamaindex.storage.neo4j.reads import under
 
 _HELD = """UNWIND $documents AS document
-    MATCH (n:KgReply {kg_owner: $prefix + document}) USING INDEX n:KgReply(kg_owner) """
+    MATCH (n:KgReply {kg_owner: $prefix + document}) USING INDEX SEEK n:KgReply(kg_owner) """
 
 
 class Neo4jReplies:

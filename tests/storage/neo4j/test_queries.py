@@ -69,6 +69,8 @@ def test_no_query_scans_a_label_or_calls_apoc_and_opening_reads_one_node(open_ne
         ).summary.plan
         assert not [name for name in operators(plan) if "Scan" in name], query
         assert "apoc" not in query.lower()
+        # A plainer hint is met by a scan of the index, if the plan is made on a new server.
+        assert query.count("USING INDEX") == query.count("USING INDEX SEEK"), query
 
 
 def test_one_document_takes_four_round_trips_also_in_a_new_process(open_neo4j, queries):
