@@ -42,6 +42,14 @@ def seek(name: str, label: str, key: str, onwards: str = "") -> str:
     return f"MATCH {node}{onwards} USING INDEX SEEK {name}:{label}(kg_uid) "
 
 
+def each(name: str) -> str:
+    """Return a clause that takes each `row` of one of the `lists`.
+
+    With a list as a parameter of its own, the server would plan again for each order of its size.
+    """
+    return f"UNWIND $lists.{name} AS row "
+
+
 def under(label: str, start: str = "$prefix") -> str:
     """Return a clause that finds, as `n`, the nodes whose uid begins a certain way."""
     return (
@@ -90,9 +98,10 @@ class Reading:
     def together(self, wanted: Wanted) -> tuple[dict[Any, Any], ...]:
         """Return records, entities and edges from one query."""
         parts = zip(Wanted._fields, (_RECORDS, _ENTITIES, _EDGES), strict=True)
-        query = "".join(f"CALL () {{ UNWIND ${k} AS row {part} AS {k} }} " for k, part in parts)
+        query = "".join(f"CALL () {{ {each(k)}{part} AS {k} }} " for k, part in parts)
         given = wanted._asdict() | {"edges": list(map(list, wanted.edges))}
-        [(records, entities, edges)] = self._run(f"{query}RETURN records, entities, edges", **given)
+        query += "RETURN records, entities, edges"
+        [(records, entities, edges)] = self._run(query, lists=given)
         by_key = {entity.key: entity for entity in map(_ENTITY, entities)}
         return dict(records), by_key, {edge.id: edge for edge in map(_EDGE, edges)}
 
@@ -207,7 +216,7 @@ class Reading:
         """Run a query for each `row`. It returns one list, which the driver reads much faster."""
         if not rows:
             return []
-        found = self._run(f"UNWIND $rows AS row {query}", rows=list(rows), **values)
+        found = self._run(each("rows") + query, lists={"rows": list(rows)}, **values)
         return list(found[0][0]) if found else []
 
     def _pages(self, label: str, prefix: str, value: str, size: int) -> Iterator[tuple[str, Any]]:

@@ -8,7 +8,7 @@ from kg_llamaindex.storage.contract import Changes
 from kg_llamaindex.storage.elements import document_of
 from kg_llamaindex.storage.neo4j.known import Known, Remembering
 from kg_llamaindex.storage.neo4j.layout import GRAPH_LABELS, VECTOR_LABELS, Space
-from kg_llamaindex.storage.neo4j.reads import IN_STATE, Run, edge_between, seek, under
+from kg_llamaindex.storage.neo4j.reads import IN_STATE, Run, each, edge_between, seek, under
 
 Page = dict[str, list[Any]]
 
@@ -97,13 +97,13 @@ class Writing(Remembering):
         """Make one page of changes, with a statement for each kind, as those are quick to plan."""
         for name, part in (_DELETIONS | _ADDITIONS).items():
             if name in page:
-                self._run(f"UNWIND $rows AS row {part}", rows=_Rows(page[name]), **self._shared)
+                self._run(each("rows") + part, lists={"rows": _Rows(page[name])}, **self._shared)
 
     def in_one(self, page: Page) -> tuple[str, dict[str, Any]]:
         """Return clauses for a page of additions. They are always the same, and so planned once."""
-        calls = (f"CALL () {{ UNWIND ${k} AS row {part} }}\n" for k, part in _ADDITIONS.items())
-        rows = {name: _Rows(page.get(name, ())) for name in _ADDITIONS}
-        return "".join(calls), rows | self._shared | self.parameters
+        calls = (f"CALL () {{ {each(name)}{part} }}\n" for name, part in _ADDITIONS.items())
+        lists = {name: _Rows(page.get(name, ())) for name in _ADDITIONS}
+        return "".join(calls), {"lists": lists} | self._shared | self.parameters
 
     @property
     def _shared(self) -> dict[str, Any]:
