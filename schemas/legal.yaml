@@ -362,7 +362,7 @@ relations:
     target: [JUDGE]
     template: "{target} dissented in {source}"
     cues: [dissent]
-    not_cues: [concur, deliver the opinion]
+    not_cues: [concur]
     examples: ["Vance, J., filed a dissenting opinion."]
   CONCURRED_BY:
     description: A judge who wrote or joined a concurrence

@@ -178,8 +178,11 @@ def browser():
 
 
 @pytest.fixture
-def page(browser):
-    """The test fails on any error, dialog, breach of policy or foreign request that it causes."""
+def page(browser, serve):
+    """The test fails on any error, dialog, breach of policy or foreign request that it causes.
+
+    It asks for `serve` so that it closes first: an open page goes on polling.
+    """
     opened, trouble = browser.new_page(), []
     opened.set_default_timeout(10_000)
     opened.on("pageerror", lambda error: trouble.append(error))

@@ -50,6 +50,9 @@ _REFUTED_BEFORE = re.compile(
 _REFUTED_AFTER = re.compile(
     r"[^,;]*? (?:is|are|was|were|proved) (?:\w+ly )?(?:false|untrue|unfounded|baseless|wrong)\b"
 )
+_NO_MORE = re.compile(
+    r"[.;,]|$| (?:is|are|was|were|proved) (?:\w+ly )?(?:false|un\w+|baseless|wrong)\W*$"
+)
 _REPORT = re.compile(r"\b(?:[Rr]eport|[Rr]umou?r|[Cc]laim|[Aa]llegation|[Ss]tory)s? that [^,;]*$")
 _CLAUSE_END = re.compile(
     r"[;:,()，、；—]|\b(?:but|although|though|while|when|because|after|before|and)\b"
@@ -84,6 +87,9 @@ def _refuted(sentence: Sentence) -> Objection | None:
     # The ends must be all that the clause is about: not "that Ada, who founded Norvik, lied".
     if found and not _CLAUSE_END.search(between) and not _NEGATIVE.search(between):
         is_sure = not sentence.others and sentence.distance(*pair) < 5
+        opening = _REFUTED_BEFORE.search(before) or _REPORT.search(before)
+        is_whole = opening and opening.start() <= len("The ")
+        is_sure = is_sure and bool(is_whole and _NO_MORE.match(sentence.text, max(pair)[1]))
         return (Objection if is_sure else Flag)(Code.NEGATED, "The evidence calls it false.")
     return None
 

@@ -27,7 +27,8 @@ _HYPOTHETICAL = re.compile(
     r"|attempt|tri|try|offer|expect|rumou?r)(?:e|es|s|ed|ing)? to"
     r"|(?:ask|urg|invit)(?:e|es|s|ed|ing)? (?:\w+ ){0,3}?to"
     r"|(?:tipped|poised|slated|scheduled|(?:is|are) (?:set|about|preparing|looking)) to"
-    r"|(?:thinking|dreams?|dreaming) (?:of|about)|(?:is|are) (?:weighing|mulling|considering)"
+    r"|(?:thinking|dreaming|(?<=X )dreams) (?:of|about)"
+    r"|(?:is|are) (?:weighing|mulling)"
     r"|consider(?:s|ing|ed)?(?= \w+ing)|talks (?:to|about|over|on))\b|可能|计划|拟"
 )
 _RULING = re.compile(r"\b(?:conclude|hold|held)[sd]? that\b")
@@ -57,6 +58,12 @@ _ASIDE = re.compile(r"(?<=\bnot),(?: \w+){1,5},|, (?:however|in fact|therefore|t
 _ENDED = re.compile(
     r"\bno longer\b|(?:\bnot|n['’]t)\b(?=[^,;.]*\b(?:any ?more|any longer|since)\b)"
 )
+# To plan or refuse such a thing is to say that the fact holds.
+_PARTING = re.compile(
+    r"\b(?:leav(?:e|ing)|(?:quit|resign|sell|divest|exit)(?:t?ing)?|retir(?:e|ing)|sale"
+    r"|step(?:ping)? down|spin(?:ning)? off)\b"
+)
+_SUBORDINATE = re.compile(r"\b(?:which|that|while|whereas|although)\b")
 _UNSURE = ("should", "whether", "if", "unless", "without", "deny", "denies", "denied", "denying")
 _CONJUNCTIONS = ("whether", "if", "unless", "were we to")
 _POSSIBLE = "puts it as only possible"
@@ -104,6 +111,8 @@ def denial(
                 objection = Objection(
                     Code.NEGATED, f"The evidence denies it: {ending[0].strip()!r}."
                 )
+            if objection and _PARTING.search(masked, sentence[0], anchor[1]):
+                objection = Flag(objection.code, objection.reason)
             objections.append(objection)
     if not objections or not all(objections):
         return None
@@ -114,6 +123,14 @@ def _leads_to(text: str, cue: Span, cues: Sequence[Span], end: Span) -> bool:
     """Tell whether a cue is more than the small word that ties another to an end: "member of"."""
     return text[slice(*cue)].lower() not in STOP_WORDS or not any(
         other[1] + 1 == cue[0] < end[0] for other in cues
+    )
+
+
+def is_outcome(text: str, start: int, end: int) -> bool:
+    """Tell whether a word says what happened, unlike "affirmative" or "which had affirmed"."""
+    is_adjective = text.endswith(("ive", "ble"), start, end)
+    return not (
+        is_adjective or _NEGATION.search(text, 0, start) or _SUBORDINATE.search(text, 0, start)
     )
 
 

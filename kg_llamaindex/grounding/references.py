@@ -53,7 +53,7 @@ _GENERIC_WORDS = frozenset(
 )
 _NUMBERED_PART = re.compile(
     r"(?:section|article|clause|paragraph|exhibit|schedule|annex|appendix|table|figure)"
-    r"(?: (?:\d+[a-z]?|[a-z]|[ivx]+))+"
+    r"(?: (?:\d+[a-z]?|[a-z]|[ivx]{2,}))+"
 )
 _LOCAL_NAME = re.compile(
     r"(?:mr|mrs|ms|miss|mx) \w+|employee|executive|bank"

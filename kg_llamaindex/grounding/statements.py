@@ -21,7 +21,7 @@ _GENERATION = re.compile(r" (?:jr|sr|ii|iii)\b")
 _INSIDE = re.compile(r"(?<=X)\W+(?=X)")
 _LAST_STOP = re.compile(r"(?<=X)\.(?=,? [a-z(])")
 _ASIDE = re.compile(r", (?:who|whose|which|an?|[a-z]+ed (?:by|in))\b[^,;]*,")
-_NO_WORDS = re.compile(r"(?:[\W\dX]|\b(?:the|[A-Z]\w+)\b)*")
+_NO_WORDS = re.compile(r"(?:\b(?:the|[A-Z]\w+)\b|[\W\dX])*+")
 _WORDS = re.compile(r"[^\W_]+")
 
 

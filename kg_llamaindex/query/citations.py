@@ -11,7 +11,7 @@ from kg_llamaindex.grounding.words import terms
 
 _BRACKETS = ("⟦⟧", "⟪⟫", "⦃⦄", "⦅⦆", "⧼⧽", "⸨⸩")
 _NUMBER = r"(?:[Ss]ources? *|\^)?\d{1,4}"
-_NUMBERS = rf" *({_NUMBER}(?: *(?:[,;–-]|,? ?and) *{_NUMBER})*) *"
+_NUMBERS = rf" *({_NUMBER}(?: *(?:[,;–-]|(?:, ?)?and) *{_NUMBER})*) *"
 _SQUARE = re.compile(
     rf"(?:(?<=\S) |(?<=[.,;:!?。]))(?:[\[【]{_NUMBERS}[\]】])+(?= *(?:[.,;:!?。)\n]|$)| [A-Z])"
 )

@@ -16,7 +16,7 @@ from kg_llamaindex.grounding.grounder import Grounder
 from kg_llamaindex.grounding.hedges import hedge
 from kg_llamaindex.grounding.languages import is_english
 from kg_llamaindex.grounding.names import differ_in_legal_form, kind_of, name_key
-from kg_llamaindex.grounding.negation import denial
+from kg_llamaindex.grounding.negation import denial, is_outcome
 from kg_llamaindex.grounding.roles import misreading
 from kg_llamaindex.grounding.statements import Cast, Sentence
 from kg_llamaindex.grounding.words import STOP_WORDS
@@ -122,8 +122,11 @@ def _cues(claim: Candidate, scope: Scope) -> Outcome:
     if found := find_cues(claim.evidence, cues, relation.not_cues):
         return replace(claim, notes=(*claim.notes, f"cue: {found[0][0]}"))
     if other_sense := find_cues(claim.evidence, relation.not_cues):
-        phrase = claim.evidence[slice(*other_sense[0][1])]
-        return Objection(Code.MISSING_EVIDENCE, f"{phrase!r} is no cue for {claim.type}.")
+        start, end = other_sense[0][1]
+        phrase = claim.evidence[start:end]
+        is_sure = find_cues(phrase, cues) or is_outcome(claim.evidence, start, end)
+        reason = f"{phrase!r} is no cue for {claim.type}."
+        return (Objection if is_sure else Flag)(Code.MISSING_EVIDENCE, reason)
     if relation.implied or find_cues(claim.evidence, (*relation.hints, *relation.reverse_cues)):
         return None
     reason = f"The evidence has no cue for {claim.type}, such as {', '.join(map(repr, cues[:4]))}."

@@ -135,6 +135,9 @@ def test_an_opinion_speaks_for_its_own_case(sentence, expected):
     [
         ("High Court of Tarn:COURT", "AFFIRMS", "We affirm Orr.", [], []),
         (PELL, "VACATES", "We vacate Orr, on terms not inconsistent with Pell.", [], []),
+        (PELL, "VACATES", "Orr cannot be affirmed.", [], ["MISSING_EVIDENCE"]),
+        (PELL, "VACATES", "We annul Orr, which affirmed it.", [], ["MISSING_EVIDENCE"]),
+        (PELL, "VACATES", "We throw out Orr, on affirmative action.", [], ["MISSING_EVIDENCE"]),
         ("Low Court:COURT", "AFFIRMS", "We affirm Orr.", [], ["MISSING_EVIDENCE"]),
         ("High Court of Tarn:COURT", "AFFIRMS", "We vacate Orr.", ["MISSING_EVIDENCE"], []),
         ("High Court of Tarn:COURT", "VACATES", "We affirm in part and reverse Orr.", [], []),

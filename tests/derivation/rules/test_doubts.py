@@ -67,6 +67,7 @@ def test_a_true_legal_claim_is_kept_and_a_false_one_is_at_least_doubted(case):
         ("Orsk outbid Norvik and bought Tessel.", BOUGHT, [ORSK], ["WRONG_ACTOR"]),
         ("Orsk bought Tessel, and Norvik shrank.", BOUGHT, [ORSK], ["WRONG_ACTOR"]),
         ("Orsk bought Tessel with Norvik.", BOUGHT, [ORSK], []),
+        ("Ada Lund plans to retire from Norvik.", WORKS, [], ["HYPOTHETICAL"]),
         ("Ada Lund's brother works for Norvik.", WORKS, [], ["WRONG_ACTOR"]),
         ("Ada Lund's brother works for Norvik, as she does.", WORKS, [], []),
         ("Ada Lund works for Orsk, Bo Ek for Norvik.", WORKS, [ORSK, BO], ["WRONG_ACTOR"]),
@@ -83,6 +84,7 @@ def test_a_hunch_keeps_the_edge_and_marks_it(text, claim, others, expected):
     [
         ("It is a myth that Norvik bought Tessel.", ["NEGATED"], []),
         ("Reports that Norvik bought Tessel are false.", ["NEGATED"], []),
+        ("It is a myth that Norvik bought Tessel cheaply.", [], ["NEGATED"]),
         ("Prosecutors allege that Norvik bought Tessel with stolen money.", [], ["ALLEGED"]),
         ("It is true that Norvik bought Tessel, but the rest is wrong.", [], []),
         ("One rumour was denied. Norvik bought Tessel in May.", [], []),
@@ -99,12 +101,21 @@ def test_a_quote_that_cuts_its_sentence_is_read_with_the_rest(text, rejected, do
         ("Eva Lund works for Norvik.", "Eva Lund", ["WRONG_ACTOR"], []),
         ("Eva Lund works for Norvik, like her.", "Eva Lund", [], ["WRONG_ACTOR"]),
         ("Eva Lund and Ada work for Norvik.", "Eva Lund", [], []),
+        ("Worked for Norvik with Eva Lund.", "Eva Lund", [], ["WRONG_ACTOR"]),
+        ("Sie arbeitet mit Eva Lund bei Norvik.", "Eva Lund", [], ["WRONG_ACTOR"]),
         ("Lund works for Norvik.", "Lund", [], []),
     ],
 )
 def test_a_claim_is_not_pinned_on_a_namesake(quote, named, rejected, doubted):
     index = judged(f"Ada Lund sails. {quote}", WORKS, f"{named}:PERSON", quote=quote)
     assert (codes(index), doubts(index)) == (rejected, doubted)
+
+
+def test_a_long_list_of_names_is_read_to_its_end():
+    firms = [f"Firm{a}{b}" for a in "abcdefgh" for b in "abcdefgh"]
+    text = f"Norvik, {', '.join(firms)} and Tessel are partners."
+    others = (f"{firm}:ORGANIZATION" for firm in firms)
+    assert len(facts(judged(text, (NORVIK, "PARTNER_OF", TESSEL), *others))) == 1
 
 
 def test_an_end_that_only_the_surroundings_name_is_doubted_unless_the_schema_says_otherwise():

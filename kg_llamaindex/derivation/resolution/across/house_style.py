@@ -12,8 +12,10 @@ _BESIDE_THE_NAME = re.compile(
     r"|(?<= )v(?:ersion |\.? ?)(?=\d)|^(?:Die|Der|Das|Het) (?=\w+ \w)"
 )
 _BRACKETED = re.compile(r"(.+) [(\[]([^()\[\]]+)[)\]]")
-# Vowel points and hamzas of Hebrew and Arabic, the nukta, and the katakana mark for a long vowel.
-_OPTIONAL_MARKS = re.compile("[\u0591-\u05c7\u064b-\u0655\u0640\u093c]|ー(?![ァ-ヶ])")
+# Vowel points and hamzas of Hebrew and Arabic, the nukta, and a long katakana word's last mark.
+_OPTIONAL_MARKS = re.compile(
+    "[\u0591-\u05c7\u064b-\u0655\u0640\u093c]|(?<=[\u3099-ー]{4})ー(?![ァ-ヶ])"
+)
 _HAN_ORDINAL = re.compile("(?<=第)([一二三四五六七八九]?十)?([一二三四五六七八九])?")
 _SEASON = re.compile(r"\b((?:19|20)\d\d)[-–/](?:19|20)(\d\d)\b")
 _YEAR = re.compile(r"1[5-9]\d\d|20\d\d")
@@ -33,7 +35,7 @@ _AMERICAN = [
     for british, american in (
         (r"(?<=\w{3})our(?=s?$|hood|ed$|ite)", "or"),
         (r"(?<=\w{3}[iy])s(?=ation|e[drs]?$|ing$)", "z"),
-        (r"(?<=\w\w[bt])re(?=s?$)", "er"),
+        (r"(?<=\w\w[bt])(?<!timb)re(?=s?$)", "er"),
         (r"(?<=\w{3})ence(?=s?$)", "ense"),
         (r"(?<=gram)me|(?<=log)ue|(?<=min)i(?=um)|(?<=^ag)e(?=ing)", ""),
         (r"(?<=\w\wel)l(?=ing|e[dr])|(?<=\w)[ao](?=e[a-z]{3})", ""),

@@ -1,24 +1,43 @@
 """Tells when two names of a thing are the same words, put another way."""
 
-from kg_llamaindex.derivation.resolution.across.shapes import Shape
+from kg_llamaindex.derivation.resolution.across.shapes import Shape, is_common
 from kg_llamaindex.grounding.names import Kind
 from kg_llamaindex.grounding.words import stem
 
 _LINKS = frozenset({"of", "for", "at", "the", "de", "del", "du", "des", "la", "di", "da", "do"})
 _PLACE_WORDS = frozenset({"river", "lake"})
 _MUNICIPAL = (("city", "of"), ("town", "of"), ("village", "of"), ("municipality", "of"))
+_SORTS = frozenset(
+    """novel book film album song play opera series game magazine newspaper company band software
+    language protocol framework""".split()  # noqa: SIM905
+)
 _COMPASS = frozenset({"north", "south", "east", "west"})
 
 
 def main_words(shape: Shape) -> tuple[str, ...]:
     """Return the words without those that only link, qualify or say that a town is one."""
-    words = shape.words[: len(shape.words) - shape.qualifier]
+    words = shape.words[: len(shape.words) - len(shape.qualifier)]
     is_town = shape.kind is Kind.THING and words[:2] in _MUNICIPAL
     return tuple(word for word in words[2 * is_town :] if word not in _LINKS)
 
 
+def may_narrow(one: Shape, other: Shape) -> bool:
+    """Tell whether a rewording may name another thing: "City of Mexico", "Tarn FC (women)"."""
+    if any(shape.qualifier and shape.qualifier[-1] not in _SORTS for shape in (one, other)):
+        return True
+    if (one.words[:2] in _MUNICIPAL) != (other.words[:2] in _MUNICIPAL):
+        return True
+    # "Miss." begins more than one proper name, and "Co." could be squeezed from many words.
+    pairs = zip(main_words(one), main_words(other), strict=True)
+    cut = (sorted((a, b), key=len) for a, b in pairs if a != b and (a in one.cut or b in other.cut))
+    return any(
+        long.isascii() and not (is_common(long) and (long.startswith(short) or len(short) > 3))
+        for short, long in cut
+    )
+
+
 def rewording(one: Shape, other: Shape) -> str | None:
-    """Say how two names differ, if that leaves the meaning alone."""
+    """Say how two names differ, if that seems to leave the meaning alone."""
     ours, theirs = main_words(one), main_words(other)
     if len(ours) != len(theirs) or not ours or (one.qualifier and other.qualifier):
         return None

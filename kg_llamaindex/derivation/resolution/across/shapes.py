@@ -57,7 +57,7 @@ _SPLIT_FORM = re.compile(r"\b([NB])[ .,]+(V)\b", re.IGNORECASE)
 _ROMAN = re.compile(r"x{0,3}(?:ix|iv|v?i{0,3})")
 _DOTTED = re.compile(r"([^\W\d_]+)\.(?!\w)")
 _QUALIFIER = re.compile(r" \(([a-z ]+)\)$")
-_NICKNAME = re.compile(r" [\"“'‘(]\w+[\"”'’)](?= )")
+_NICKNAME = re.compile(r" [\"“'‘(](?![JS]r\b)(\w+)[\"”'’)](?= )")
 _RANKS = TITLES - {"mrs"} | frozenset(
     """captain capt colonel col general gen major lieutenant lt sergeant sgt admiral rev reverend
     father fr rabbi imam hon lord sheikh shri smt herr frau mme ing eng dott detective governor
@@ -81,15 +81,18 @@ class Shape(NamedTuple):
     """The words without spaces."""
     cut: tuple[str, ...] = ()
     """The words that were written with a full stop."""
-    qualifier: int = 0
-    """How many of the last words stood in brackets, as in "Emma (novel)"."""
+    qualifier: tuple[str, ...] = ()
+    """The last words, if they stood in brackets, as in "Emma (novel)"."""
+    nickname: str = ""
     other_letters: str = ""
     """The same, with "ue" for "ü" or in Latin letters, if that differs."""
     tones: str = ""
     accents: str = ""
 
     def clashes_with(self, other: "Shape") -> bool:
-        """Tell whether both have accents, and these are tones that differ."""
+        """Tell whether both have a nickname or both have tones, and these differ."""
+        if self.nickname and other.nickname and self.nickname != other.nickname:
+            return True
         is_tonal = bool(self.tones or other.tones)
         return is_tonal and bool(self.accents and other.accents) and self.accents != other.accents
 
@@ -118,8 +121,11 @@ def _shape(name: str, kind: Kind) -> Shape:
     else:
         marks = tuple(filter(None, (_mark(words, at, kind) for at in range(len(words)))))
     cut = tuple(map(fold, _DOTTED.findall(name))) if "." in name else ()
-    qualifier = len(found[1].split()) if (found := _QUALIFIER.search(name)) else 0
-    return Shape(words, kind, (*marks, *signs_in(name, kind)), "".join(words), cut, qualifier)
+    last = tuple(found[1].split()) if (found := _QUALIFIER.search(name)) else ()
+    qualifier = last if words[-len(last) :] == last else ()
+    nickname = fold(found[1]) if kind is Kind.PERSON and (found := _NICKNAME.search(name)) else ""
+    marks = (*marks, *signs_in(name, kind))
+    return Shape(words, kind, marks, "".join(words), cut, qualifier, nickname)
 
 
 @lru_cache(maxsize=65536)

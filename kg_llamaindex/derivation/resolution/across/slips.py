@@ -10,7 +10,7 @@ from typing import NamedTuple
 from nicknames import NickNamer
 from rapidfuzz.distance import OSA, Levenshtein
 
-from kg_llamaindex.derivation.resolution.across.rewordings import rewording
+from kg_llamaindex.derivation.resolution.across.rewordings import may_narrow, rewording
 from kg_llamaindex.derivation.resolution.across.shapes import Shape, initials, is_common
 from kg_llamaindex.grounding.languages import is_english_word
 from kg_llamaindex.grounding.names import Kind
@@ -122,7 +122,7 @@ def _as_things(one: Shape, other: Shape) -> Likeness | None:
     ):
         return Likeness(WEAK, "one is the other's initials", partial=True)
     if reason := rewording(one, other):
-        return Likeness(0.92, reason, partial=True)
+        return Likeness(0.92, reason, partial=True, needs_judge=may_narrow(one, other))
     if few.letters[0] != many.letters[0]:
         return None
     if len(few.words) > 1 and len(few.words) == len(many.words):
