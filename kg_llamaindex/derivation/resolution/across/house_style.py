@@ -8,23 +8,36 @@ from kg_llamaindex.grounding.definitions import abbreviates
 from kg_llamaindex.grounding.languages import is_english_word
 
 _BESIDE_THE_NAME = re.compile(
-    r"['’]s$|, The$|^(?:株式会社|有限会社|\(주\)|주식회사 |г\. ?|город )"
+    r"['’]s$|, The$|^(?:株式会社|有限会社|\([주株]\)|주식회사 |г\. ?|город )"
     r"|(?<= )v(?:ersion |\.? ?)(?=\d)|^(?:Die|Der|Das|Het) (?=\w+ \w)"
+    r"| \((?:NYSE|NASDAQ|Nasdaq|LSE|TSX|ASX|HKEX|Euronext|OTC\w*): ?[\w.]+\)$"
 )
+_IN_OTHER_WORDS = [
+    (re.compile(short), full)
+    for short, full in (
+        (r"\b((?:19|20)\d\d)[-–/](?:19|20)(\d\d)\b", r"\1-\2"),
+        (r" \+ ", " and "),
+        (r"(?<=[a-z]{3})\+(?![+\w])", " plus"),
+        (r"%", " percent"),
+        (r"(?<=[a-z]{3})str\.", "strasse"),
+        (r"(?<=\d)(?:ème|eme|ᵉ)\b", "e"),
+        (r"(?<= )['’]([0-3]\d)$", r"20\1"),
+    )
+]
 _BRACKETED = re.compile(r"(.+) [(\[]([^()\[\]]+)[)\]]")
 # Vowel points and hamzas of Hebrew and Arabic, the nukta, and a long katakana word's last mark.
 _OPTIONAL_MARKS = re.compile(
     "[\u0591-\u05c7\u064b-\u0655\u0640\u093c]|(?<=[\u3099-ー]{4})ー(?![ァ-ヶ])"
 )
 _HAN_ORDINAL = re.compile("(?<=第)([一二三四五六七八九]?十)?([一二三四五六七八九])?")
-_SEASON = re.compile(r"\b((?:19|20)\d\d)[-–/](?:19|20)(\d\d)\b")
 _YEAR = re.compile(r"1[5-9]\d\d|20\d\d")
 _IN_FULL = dict(
     pair.split(":")
     for pair in """mt:mount ft:fort intl:international natl:national univ:university dept:department
     assn:association inst:institute bros:brothers blvd:boulevard ave:avenue rd:road vol:volume
     govt:government mfg:manufacturing mk:mark et:and und:and y:and vs:v versus:v sta:santa sto:santo
-    str:strasse ул:улица gebr:gebruder 1st:first 2nd:second 3rd:third 4th:fourth 5th:fifth
+    str:strasse ул:улица gebr:gebruder ets:etablissements
+    1st:first 2nd:second 3rd:third 4th:fourth 5th:fifth
     6th:sixth 7th:seventh 8th:eighth 9th:ninth 10th:tenth""".split()  # noqa: SIM905
 )
 _CARDINALS = ("two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
@@ -55,7 +68,10 @@ def plain_name(name: str) -> str:
         name = _OPTIONAL_MARKS.sub("", unicodedata.normalize("NFD", name)) or name
         name = "".join(str(unicodedata.decimal(c, c)) for c in unicodedata.normalize("NFC", name))
         name = _HAN_ORDINAL.sub(_in_digits, name)
-    return _SEASON.sub(r"\1-\2", name).replace(" + ", " and ").replace("%", " percent")
+    if not name.replace(" ", "").isalpha():
+        for short, full in _IN_OTHER_WORDS:
+            name = short.sub(full, name)
+    return name
 
 
 def _in_digits(found: re.Match[str]) -> str:
@@ -79,6 +95,8 @@ def _in_full(words: tuple[str, ...], at: int) -> str:
         return str(_NUMERALS.index(word) + 1)
     if word in _CARDINALS and len(words) > 2:
         return str(_CARDINALS.index(word) + 2)
+    if word == "gen" and any(other[:1].isdigit() for other in words):
+        return "generation"
     if word == "st" and len(words) > 1:
         return "street" if at == len(words) - 1 else "saint"
     return _IN_FULL.get(word) or _american(word)

@@ -61,8 +61,11 @@ _NICKNAME = re.compile(r" [\"“'‘(](?![JS]r\b)(\w+)[\"”'’)](?= )")
 _RANKS = TITLES - {"mrs"} | frozenset(
     """captain capt colonel col general gen major lieutenant lt sergeant sgt admiral rev reverend
     father fr rabbi imam hon lord sheikh shri smt herr frau mme ing eng dott detective governor
-    mayor ambassador dottssa dipl mag dra sra""".split()  # noqa: SIM905
+    sen rep gov pres amb adm cmdr maj mayor ambassador
+    dottssa dipl mag dra sra""".split()  # noqa: SIM905
 )
+_GIVEN_NAMES = {"wm": "william", "chas": "charles", "thos": "thomas", "robt": "robert"}
+_IN_ONE_WAY = _GIVEN_NAMES | {"junior": "jr", "senior": "sr"}
 _DEGREES = re.compile(
     r",? (?:Ph\.? ?D|M\.?D|Esq|MBA|CPA|[OMC]BE|[QK]C|MP)\.?$|(?:さん|様|氏|先生|씨)$"
 )
@@ -155,7 +158,7 @@ def _of_person(name: str) -> tuple[str, ...]:
     words = name_words(name, Kind.PERSON)
     while len(words) > 2 and words[0] in _RANKS:
         words = words[1:]
-    return tuple({"junior": "jr", "senior": "sr"}.get(word, word) for word in words)
+    return tuple(_IN_ONE_WAY.get(word, word) for word in words)
 
 
 def _of_organization(name: str) -> tuple[str, ...]:
@@ -180,7 +183,7 @@ def _of_organization(name: str) -> tuple[str, ...]:
 def _mark(words: tuple[str, ...], at: int, kind: Kind) -> str | None:
     word = words[at]
     if word in GENERATIONS:
-        return {"junior": "jr", "senior": "sr"}.get(word, word)
+        return _IN_ONE_WAY.get(word, word)
     if any(map(str.isdigit, word)):
         return word
     if kind is Kind.PERSON:

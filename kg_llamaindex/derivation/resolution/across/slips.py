@@ -59,7 +59,8 @@ def likeness(one: Shape, other: Shape) -> Likeness | None:
         if one.letters != other.letters and sounds(latin[0]) == sounds(latin[1]):
             return Likeness(0.93, "the same in other letters")
     if one.letters == other.letters:
-        is_short = len(one.letters) < 6 and one.words != other.words  # Li Na is not Lina.
+        # Li Na is not Lina.
+        is_short = len(one.letters) < 6 and one.words != other.words and not one.marks
         return Likeness(WEAK if is_short else 1, "the same but for titles, legal form or address")
     if "v" in one.marks and one.kind is not Kind.PERSON:
         return None
