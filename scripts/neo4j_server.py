@@ -82,12 +82,12 @@ class Server:
         if self._listens():
             raise RuntimeError(f"Port {self.port} is taken. Stop what uses it, or choose another.")
         main = "Neo4jCommunity" if is_calendar else "CommunityEntryPoint"
-        # The optimising compiler and a parallel collector cost more than a short run gets back.
-        frugal = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"] if self.is_short_lived else []
+        # Optimising, collecting in parallel and verifying classes cost more than a short run gains.
+        frugal = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xverify:none"]
         command = [
             java,
             f"-Xmx{self.heap}",
-            *frugal,
+            *(frugal if self.is_short_lived else ()),
             "-cp",
             f"{libraries}/*",
             f"org.neo4j.server.{main}",

@@ -12,12 +12,14 @@ _MONTHS = (
 _UNITS = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen
     fifteen sixteen seventeen eighteen nineteen""".split()  # noqa: SIM905
 _TENS = ("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety")
-_ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth".split()  # noqa: SIM905
+ORDINALS = """first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth
+    thirteenth fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth
+    twentieth""".split()  # noqa: SIM905
 
 NUMBER_WORDS: dict[str, int] = {
     **{word: value for value, word in enumerate(_UNITS)},
     **{word: value * 10 for value, word in enumerate(_TENS, 2)},
-    **{word: value for value, word in enumerate(_ORDINALS, 1)},
+    **{word: value for value, word in enumerate(ORDINALS, 1)},
     **{word: value for value, word in enumerate(_MONTHS, 1)},
     **{word[:3]: value for value, word in enumerate(_MONTHS, 1)},
     "sept": 9,

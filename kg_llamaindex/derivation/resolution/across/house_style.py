@@ -3,21 +3,28 @@
 import re
 import unicodedata
 from functools import lru_cache
+from typing import Any
 
 from kg_llamaindex.grounding.definitions import abbreviates
 from kg_llamaindex.grounding.languages import is_english_word
+from kg_llamaindex.grounding.values import ORDINALS
 
 _BESIDE_THE_NAME = re.compile(
-    r"['’]s$|, The$|^(?:株式会社|有限会社|\([주株]\)|주식회사 |г\. ?|город )"
+    r"['’]s$|, The$|^(?:株式会社|有限会社|[(（][주株][)）]|주식회사 |г\. ?|город )"
+    r'| \((?:the )?["“][^"”]+["”]\)$| programming language$| [Nn]\.?[º°]'
     r"|(?<= )v(?:ersion |\.? ?)(?=\d)|^(?:Die|Der|Das|Het) (?=\w+ \w)"
     r"| \((?:NYSE|NASDAQ|Nasdaq|LSE|TSX|ASX|HKEX|Euronext|OTC\w*): ?[\w.]+\)$"
 )
-_IN_OTHER_WORDS = [
+_IN_OTHER_WORDS: list[tuple[re.Pattern[str], Any]] = [
     (re.compile(short), full)
     for short, full in (
         (r"\b((?:19|20)\d\d)[-–/](?:19|20)(\d\d)\b", r"\1-\2"),
         (r" \+ ", " and "),
-        (r"(?<=[a-z]{3})\+(?![+\w])", " plus"),
+        (r"(?<=[a-z]{2})\+(?![+\w])", " plus"),
+        (r'(?<=\d)["”″](?!\w)', " inch"),
+        (r"(?<=[A-Z]{2})v(?=\d)", " "),
+        (r"\bQ([1-4])\b", lambda found: f"{ORDINALS[int(found[1]) - 1]} quarter"),
+        (r"\b([1-9]|1\d|20)(?:st|nd|rd|th)\b", lambda found: ORDINALS[int(found[1]) - 1]),
         (r"%", " percent"),
         (r"(?<=[a-z]{3})str\.", "strasse"),
         (r"(?<=\d)(?:ème|eme|ᵉ)\b", "e"),
@@ -36,9 +43,8 @@ _IN_FULL = dict(
     for pair in """mt:mount ft:fort intl:international natl:national univ:university dept:department
     assn:association inst:institute bros:brothers blvd:boulevard ave:avenue rd:road vol:volume
     govt:government mfg:manufacturing mk:mark et:and und:and y:and vs:v versus:v sta:santa sto:santo
-    str:strasse ул:улица gebr:gebruder ets:etablissements
-    1st:first 2nd:second 3rd:third 4th:fourth 5th:fifth
-    6th:sixth 7th:seventh 8th:eighth 9th:ninth 10th:tenth""".split()  # noqa: SIM905
+    str:strasse ул:улица gebr:gebruder ets:etablissements co:company corp:corporation
+    """.split()  # noqa: SIM905
 )
 _CARDINALS = ("two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 _NUMERALS = ("i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix", "x")
@@ -95,7 +101,7 @@ def _in_full(words: tuple[str, ...], at: int) -> str:
         return str(_NUMERALS.index(word) + 1)
     if word in _CARDINALS and len(words) > 2:
         return str(_CARDINALS.index(word) + 2)
-    if word == "gen" and any(other[:1].isdigit() for other in words):
+    if word == "gen" and any(other.isdigit() or other in ORDINALS for other in words):
         return "generation"
     if word == "st" and len(words) > 1:
         return "street" if at == len(words) - 1 else "saint"

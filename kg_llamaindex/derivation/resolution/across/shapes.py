@@ -67,7 +67,8 @@ _RANKS = TITLES - {"mrs"} | frozenset(
 _GIVEN_NAMES = {"wm": "william", "chas": "charles", "thos": "thomas", "robt": "robert"}
 _IN_ONE_WAY = _GIVEN_NAMES | {"junior": "jr", "senior": "sr"}
 _DEGREES = re.compile(
-    r",? (?:Ph\.? ?D|M\.?D|Esq|MBA|CPA|[OMC]BE|[QK]C|MP)\.?$|(?:さん|様|氏|先生|씨)$"
+    r"(?:,? (?:Ph\.? ?D|M\.?D|Esq|MBA|CPA|CFA|MPH|MSc|RN|[OMC]BE|[QK]C|MP)\.?)+$"
+    r"|(?:さん|様|氏|先生|씨)$"
 )
 _GREEK_LETTER = re.compile("(?<![α-ωά-ώΑ-Ω])[α-λν-ω](?![α-ωά-ώ])")
 _SPELLED_OUT = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa", "ō": "ou"})

@@ -14,7 +14,7 @@ from kg_llamaindex.derivation.resolution.across.rewordings import may_narrow, re
 from kg_llamaindex.derivation.resolution.across.shapes import Shape, initials, is_common
 from kg_llamaindex.grounding.languages import is_english_word
 from kg_llamaindex.grounding.names import Kind
-from kg_llamaindex.grounding.words import stem
+from kg_llamaindex.grounding.words import is_unspaced, stem
 from kg_llamaindex.plurals import counted
 
 WEAK = 0.8
@@ -61,6 +61,7 @@ def likeness(one: Shape, other: Shape) -> Likeness | None:
     if one.letters == other.letters:
         # Li Na is not Lina.
         is_short = len(one.letters) < 6 and one.words != other.words and not one.marks
+        is_short = is_short and not is_unspaced(one.letters)
         return Likeness(WEAK if is_short else 1, "the same but for titles, legal form or address")
     if "v" in one.marks and one.kind is not Kind.PERSON:
         return None
