@@ -81,17 +81,19 @@ def _refuted(sentence: Sentence) -> Objection | None:
     if " that " not in sentence.text or not (pair := sentence.pair):
         return None
     before, between = sentence.text[: min(pair)[0]], sentence.between(*pair)
-    found = _REFUTED_BEFORE.search(before) or (
-        _REPORT.search(before) and _REFUTED_AFTER.match(sentence.text, max(pair)[1])
-    )
+    opening = _REFUTED_BEFORE.search(before)
+    if not opening and _REFUTED_AFTER.match(sentence.text, max(pair)[1]):
+        opening = _REPORT.search(before)
     # The ends must be all that the clause is about: not "that Ada, who founded Norvik, lied".
-    if found and not _CLAUSE_END.search(between) and not _NEGATIVE.search(between):
-        is_sure = not sentence.others and sentence.distance(*pair) < 5
-        opening = _REFUTED_BEFORE.search(before) or _REPORT.search(before)
-        is_whole = opening and opening.start() <= len("The ")
-        is_sure = is_sure and bool(is_whole and _NO_MORE.match(sentence.text, max(pair)[1]))
-        return (Objection if is_sure else Flag)(Code.NEGATED, "The evidence calls it false.")
-    return None
+    if not opening or _CLAUSE_END.search(between) or _NEGATIVE.search(between):
+        return None
+    is_sure = (
+        not sentence.others
+        and sentence.distance(*pair) < 5
+        and opening.start() <= len("The ")
+        and _NO_MORE.match(sentence.text, max(pair)[1])
+    )
+    return (Objection if is_sure else Flag)(Code.NEGATED, "The evidence calls it false.")
 
 
 def _may_hedge(text: str) -> bool:
